@@ -1,0 +1,30 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: setup repro test lint lock
+
+setup: .venv/ready
+
+.venv/ready: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+# The quadrotor's outside reference. It declares Python 3.12, but what the tests use runs on 3.11.
+	.venv/bin/python -m pip install --quiet --no-deps --ignore-requires-python flybots==2.0.0
+	touch $@
+
+repro: setup
+	.venv/bin/dvc repro
+
+test: setup
+	.venv/bin/pytest
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+# Needs uv.
+lock:
+	echo "torch==2.13.0" | uv pip compile pyproject.toml --extra dev --constraints - --universal \
+		--python-version 3.11 --no-annotate --custom-compile-command "make lock" --quiet -o constraints.txt

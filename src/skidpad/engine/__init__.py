@@ -1,0 +1,1 @@
+"""Compiles functions about one vehicle into a batched step."""

@@ -1,0 +1,167 @@
+"""A batch of environments of one task, stepped on the CPU."""
+
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from skidpad.common.errors import InputError
+from skidpad.common.sources import code_hash
+from skidpad.engine.kernel import compile_entry
+from skidpad.engine.lanes import LANES
+from skidpad.engine.random import Purpose, streams
+from skidpad.engine.rules import Rules
+from skidpad.engine.step import Job, Layout, Outputs, block_reference, block_step, reason_names
+from skidpad.engine.threads import threaded, usable_threads
+from skidpad.engine.trees import leaves, numba_type, unflatten
+
+MAX_SLOTS = 2**20
+MAX_STEPS = 2**24  # float32 counts exactly up to here
+_BLOCKS_PER_THREAD = 4  # with fewer, waking a thread costs more than it saves
+
+_per_block: Any = None  # given to each compiled copy of `_step` and `_control`
+
+
+class Batch:
+    """`size` slots, each playing one episode after another.
+
+    A slot whose episode has ended is due: it begins its next at the following `restart` or `step`,
+    and ignores that step's action.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        make_params: Callable[[int], Any],
+        weights: Mapping[str, float],
+        max_steps: int,
+        size: int,
+        threads: int | None = None,
+    ) -> None:
+        if not isinstance(size, Integral) or not 1 <= size <= MAX_SLOTS:
+            raise InputError(f"the number of environments must be from 1 to {MAX_SLOTS:,}, not {size!r}")
+        if threads is not None and (not isinstance(threads, Integral) or threads < 1):
+            raise InputError(f"threads must be a whole number from 1 up, not {threads!r}")
+        self.rules, self.size, self.layout = rules, int(size), Layout(rules)
+        names = reason_names(rules)
+        self._reason_type = names.dtype
+        blocks = -(-self.size // LANES)
+        self.job = Job(
+            params=make_params(self.size),
+            weights=rules.terms(**{name: float(weight) for name, weight in weights.items()}),
+            max_steps=float(max_steps),
+            reasons=names.view(np.uint32).reshape(len(names), -1),
+            blocks=_aligned_zeros((blocks, self.layout.size, LANES)),
+            streams=np.zeros((self.size, 3), np.uint64),
+            due=np.ones(self.size, bool),
+        )
+        self.threads = max(1, min(usable_threads(threads), blocks // _BLOCKS_PER_THREAD))
+        self.action_shape = (self.size, len(self.layout.action.names))
+        self._no_actions = np.empty((0, self.action_shape[1]), np.float32)
+
+    def seed(self, seed: int, purpose: Purpose = Purpose.TRAINING, first_slot: int = 0) -> None:
+        """Rewind every slot to before its first episode. The slots are numbered from `first_slot`."""
+        self.job.streams[:] = streams(seed, purpose, first_slot + np.arange(self.size))
+        self.job.due[:] = True
+
+    def outputs(self) -> Outputs:
+        """New arrays for `step` and `restart` to fill."""
+        size, layout = self.size, self.layout
+        return Outputs(
+            np.empty((size, len(layout.observation.names)), np.float32),
+            np.empty(size, np.float32),
+            np.empty(size, bool),
+            np.empty(size, bool),
+            np.empty(size, bool),
+            np.empty(size, bool),
+            np.empty(size * self.job.reasons.shape[1], np.uint32),
+            np.empty((len(layout.summary), size), np.float32),
+        )
+
+    def step(self, actions: Any, out: Outputs) -> int:
+        """Advance every slot, and return how many episodes ended."""
+        actions = np.ascontiguousarray(actions, np.float32)
+        if actions.shape != self.action_shape:
+            raise InputError(f"actions must have shape {self.action_shape}, not {actions.shape}")
+        return self._run((self.job, actions, out))
+
+    def restart(self, out: Outputs) -> None:
+        """Begin a new episode in each slot that is due, and observe all."""
+        self._run((self.job, self._no_actions, out))
+
+    def reasons(self, out: Outputs) -> np.ndarray:
+        """Why each slot's episode ended, as text; empty where it goes on."""
+        return out.reasons.view(self._reason_type)
+
+    def reference_actions(self) -> np.ndarray:
+        actions = np.empty(self.action_shape, np.float32)
+        self._control(self.job, actions)
+        return actions
+
+    def states(self) -> np.ndarray:
+        """A copy of every slot's state, of shape (slots, leaves); `layout.state.names` names the leaves."""
+        return np.hstack(tuple(self.job.blocks[:, : self.layout.state.stop]))[:, : self.size].T
+
+    def steps(self) -> np.ndarray:
+        """How many steps each slot has taken in its episode."""
+        return self.job.blocks[:, self.layout.summary.start].ravel()[: self.size].astype(int)
+
+    def state(self, slot: int = 0) -> Any:
+        return unflatten(self.rules.state, iter(self._state_cells(slot)))
+
+    def set_state(self, state: Any, slot: int = 0) -> None:
+        self._state_cells(slot)[:] = leaves(state)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The live arrays that hold the whole of this batch's past. Writing saved ones back resumes it."""
+        owned = [leaf for leaf in leaves(self.job.params) if isinstance(leaf, np.ndarray)]
+        return {"blocks": self.job.blocks, "streams": self.job.streams, "due": self.job.due} | {
+            f"params.{i}": array for i, array in enumerate(owned)
+        }
+
+    def _state_cells(self, slot: int) -> np.ndarray:
+        return self.job.blocks[slot // LANES, : self.layout.state.stop, slot % LANES]
+
+    @cached_property
+    def _run(self) -> Callable[[Any], int]:
+        work = numba_type((self.job, self._no_actions, self.outputs()))
+        compiled, blocks = _compile(_step, block_step, self.rules, (work, types.intp, types.intp)), len(self.job.blocks)
+        if self.threads > 1:
+            return threaded(compiled, blocks, self.threads)
+        entry = compiled.entry_point
+        return lambda work: entry(work, 0, blocks)
+
+    @cached_property
+    def _control(self) -> Callable[[Job, np.ndarray], None]:
+        return _compile(
+            _control, block_reference, self.rules, tuple(numba_type((self.job, self._no_actions)))
+        ).entry_point
+
+
+@cache
+def _compile(entry: Any, assemble: Callable[[Rules], Any], rules: Rules, signature: tuple[Any, ...]) -> Any:
+    key = [code_hash(rules.state.__module__, rules.start.__module__), rules.variant]
+    return compile_entry(entry, signature, key, _per_block=assemble(rules))
+
+
+def _step(work: tuple[Job, np.ndarray, Outputs], first: int, last: int) -> int:
+    ended = 0
+    for index in range(first, last):
+        ended += _per_block(work[0], work[1], work[2], index)
+    return ended
+
+
+def _control(job: Job, actions: np.ndarray) -> None:
+    for index in range(len(job.blocks)):
+        _per_block(job, actions, index)
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Start on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    spare = np.zeros(size + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + size].reshape(shape)

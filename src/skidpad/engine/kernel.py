@@ -1,0 +1,53 @@
+"""Marks functions for compiling, and compiles entry points with a disk cache."""
+
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import overload, register_jitable
+
+from skidpad.common.files import data_hash
+from skidpad.common.sources import code_hash
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No "nnan" or "ninf": a non-finite state must stay detectable. No reference counting: kernels
+# allocate nothing, and threads would contend for the counts.
+_OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+# Kernels need this on named constants and on integers, either of which would bring in float64.
+f32 = cast(Callable[[Any], float], np.float32)
+
+
+def kernel(function: F) -> F:
+    """Make a pure function callable from compiled code, always inlined and with float32 literals."""
+    code = function.__code__
+    function.__code__ = code.replace(co_consts=tuple(f32(c) if type(c) is float else c for c in code.co_consts))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def by_type(choose: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a kernel from `choose`, which looks at its arguments' shapes as tuples and returns the function to run."""
+
+    def chosen(*arguments: Any) -> Any:
+        return choose(*arguments)(*arguments)
+
+    overload(chosen, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(choose)
+    return chosen
+
+
+def compile_entry(
+    function: Any, signature: tuple[Any, ...], key: object = None, parallel: bool = False, **names: Any
+) -> Any:
+    """Compile `function` for one signature with `names` as extra globals, or load it from the disk cache.
+
+    numba's cache watches only the function's own file. So this compiles a copy that is named by
+    a hash of all the source that the function imports, and of `key`, which stands for `names`.
+    Returns numba's compile result. Its `entry_point` trusts its arguments to fit the signature.
+    """
+    entry = FunctionType(function.__code__, function.__globals__ | names)
+    entry.__qualname__ += "_" + data_hash([code_hash(function.__module__), str(signature), key])[:16]
+    options = {"parallel": True} if parallel else _OPTIONS
+    return numba.njit(signature, cache=True, nogil=True, **options)(entry).overloads[signature]
