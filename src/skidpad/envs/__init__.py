@@ -1,0 +1,1 @@
+"""The engine behind Gymnasium's and Stable-Baselines3's interfaces."""

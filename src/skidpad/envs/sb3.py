@@ -1,0 +1,76 @@
+"""A batch, as a Stable-Baselines3 `VecEnv`."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from skidpad.envs import interface
+from skidpad.tasks.registry import make_task
+from skidpad.tasks.task import Task
+
+
+class TaskVecEnv(VecEnv):
+    """A slot resets in the step that ends its episode, and `info` holds the `terminal_observation`."""
+
+    def __init__(self, task: Task, num_envs: int, threads: int | None = None, render_mode: str | None = None) -> None:
+        self.metadata, self.render_mode = interface.render_metadata(task, render_mode), render_mode
+        self.task, self.batch = task, task.batch(num_envs, threads)
+        super().__init__(num_envs, interface.observation_space(self.batch), interface.action_space(self.batch))
+        self.batch.seed(secrets.randbits(63))
+
+    def reset(self) -> np.ndarray:
+        if self._seeds[0] is not None:
+            self.batch.seed(self._seeds[0])  # the slots differ without SB3's seed + i, which runs would share
+        self._reset_seeds()
+        self.batch.job.due[:] = True
+        return self._restart()
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        out = self.batch.outputs()
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if not self.batch.step(self._actions, out):
+            return out.observations, out.rewards, out.ended, infos
+        for slot in np.flatnonzero(out.ended):
+            info = infos[slot] = interface.episode_info(self.batch, out, slot)
+            info["terminal_observation"], info["TimeLimit.truncated"] = (
+                out.observations[slot],
+                bool(out.truncated[slot]),
+            )
+            info["episode"] = {"r": info["episode_return"], "l": int(info["episode_length"])}
+        return self._restart(), out.rewards, out.ended, infos
+
+    def get_images(self) -> Sequence[np.ndarray]:
+        return [interface.frame(self.task, self.batch, slot) for slot in range(self.num_envs)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"a task's settings are fixed once it is made; make another to change '{attr_name}'")
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        raise AttributeError(f"the slots of a batch are not objects, so they have no method '{method_name}'")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """A batch holds nothing but memory."""
+
+    def _restart(self) -> np.ndarray:
+        out = self.batch.outputs()
+        self.batch.restart(out)
+        return out.observations
+
+
+def make(
+    task: str, num_envs: int = 1, threads: int | None = None, render_mode: str | None = None, **config: Any
+) -> TaskVecEnv:
+    return TaskVecEnv(make_task(task, config), num_envs, threads, render_mode)

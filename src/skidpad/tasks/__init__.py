@@ -1,0 +1,1 @@
+"""What vehicles are asked to do: a folder a family, a file a task."""

@@ -1,0 +1,79 @@
+"""What every task is: its settings, with the rules and parameters that they give."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from skidpad.common.errors import InputError, unknown
+from skidpad.common.settings import Settings
+from skidpad.engine.batch import MAX_STEPS, Batch
+from skidpad.engine.rules import Rules
+from skidpad.tasks.registry import TASKS
+from skidpad.worlds.scene import Scene
+
+
+class Task(Settings):
+    """The fields of a subclass are the task's config: `env.KEY=` in commands, keywords in `gymnasium.make`."""
+
+    id: ClassVar[str]
+    version: ClassVar[int] = 0  # raised when a change makes the task's old policies unfit
+    rules: ClassVar[Rules]
+    position: ClassVar[str]  # the part of the state that holds the vehicle's position
+    training: ClassVar[dict[str, Any]]  # tuned defaults, under the user's overrides
+    needs_success: ClassVar[tuple[str, ...]] = ()  # metrics that mean something only in a successful episode
+
+    robot: str
+    reward: dict[str, float] = Field(default={}, validate_default=True)
+
+    @property
+    @abstractmethod
+    def period(self) -> float:
+        """Seconds per step."""
+
+    @property
+    @abstractmethod
+    def time_limit(self) -> float:
+        """Seconds per episode, at most."""
+
+    @abstractmethod
+    def params(self, slots: int) -> Any:
+        """The tree of numbers and arrays that the rules get as `p`, for a batch of `slots`."""
+
+    @abstractmethod
+    def scene(self, p: Any, s: Any) -> Scene: ...
+
+    @property
+    def max_steps(self) -> int:
+        return max(1, round(self.time_limit / self.period))
+
+    @classmethod
+    def metric_names(cls) -> tuple[str, ...]:
+        return cls.rules.metrics._fields
+
+    def batch(self, size: int, threads: int | None = None) -> Batch:
+        return Batch(self.rules, self.params, self.reward, self.max_steps, size, threads)
+
+    @field_validator("robot")
+    @classmethod
+    def _known_robot(cls, robot: str) -> str:
+        if robot not in TASKS[cls.id].robots:
+            raise unknown("robot", robot, TASKS[cls.id].robots)
+        return robot
+
+    @field_validator("reward")
+    @classmethod
+    def _all_weights(cls, weights: dict[str, float]) -> dict[str, float]:
+        defaults = cls.rules.terms._field_defaults
+        for term, weight in weights.items():
+            if term not in defaults:
+                raise unknown("reward term", term, defaults)
+            if abs(weight) > 1e9:
+                raise InputError(f"the weight of '{term}' must be within a billion of zero, not {weight}")
+        return {term: float(weight) for term, weight in defaults.items()} | weights
+
+    @model_validator(mode="after")
+    def _countable_steps(self) -> Self:
+        if self.max_steps > MAX_STEPS:
+            raise InputError(f"an episode would last {self.max_steps:,} steps, and the limit is {MAX_STEPS:,}")
+        return self

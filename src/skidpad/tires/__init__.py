@@ -1,0 +1,1 @@
+"""Synthetic tire data, the regressors fitted to it, and compiled prediction."""

@@ -1,0 +1,1 @@
+"""Draws a task's scene."""

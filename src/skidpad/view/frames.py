@@ -1,0 +1,47 @@
+"""Draws a scene into an image, with no display or GPU."""
+
+import os
+from functools import cache
+
+import numpy as np
+
+from skidpad.worlds.scene import Camera, Scene
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+import pygame
+
+SIZE = (640, 480)
+_OVERSAMPLE = 2
+
+
+def draw(scene: Scene) -> np.ndarray:
+    """An RGB image of shape (height, width, 3)."""
+    size = np.array(SIZE) * _OVERSAMPLE
+    canvas = pygame.Surface(size.tolist())
+    canvas.fill(scene.background)
+    for shape in scene.ground + scene.actors:
+        outlines = _project(shape.outlines(), scene.camera) * size[0] + size / 2
+        in_view = ((outlines.max(axis=1) >= 0) & (outlines.min(axis=1) <= size)).all(axis=1)
+        for outline in outlines[in_view].tolist():
+            if shape.width:
+                pygame.draw.lines(canvas, shape.colour, False, outline, round(shape.width * _OVERSAMPLE))
+            else:
+                pygame.draw.polygon(canvas, shape.colour, outline)
+    image = pygame.transform.smoothscale(canvas, SIZE)
+    image.fill((25, 28, 34), (0, SIZE[1] - 28, SIZE[0], 28))
+    image.blit(_font().render(scene.caption, True, "white"), (10, SIZE[1] - 21))
+    return pygame.surfarray.array3d(image).transpose(1, 0, 2).copy()
+
+
+def _project(points: np.ndarray, camera: Camera) -> np.ndarray:
+    """To (right, down), in picture widths from the centre."""
+    forward = np.array([np.cos(camera.azimuth), np.sin(camera.azimuth), 0])
+    right = np.array([forward[1], -forward[0], 0])
+    up = np.sin(camera.elevation) * forward + np.array([0, 0, np.cos(camera.elevation)])
+    return np.nan_to_num((points - camera.target) @ np.column_stack([right, -up]) / camera.span).clip(-100, 100)
+
+
+@cache
+def _font() -> pygame.font.Font:
+    pygame.font.init()
+    return pygame.font.Font(None, 22)

@@ -1,0 +1,1 @@
+"""The places that vehicles move in, and how they look."""
