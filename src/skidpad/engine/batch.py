@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -41,9 +40,9 @@ class Batch:
         size: int,
         threads: int | None = None,
     ) -> None:
-        if not isinstance(size, Integral) or not 1 <= size <= MAX_SLOTS:
+        if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_SLOTS:
             raise InputError(f"the number of environments must be from 1 to {MAX_SLOTS:,}, not {size!r}")
-        if threads is not None and (not isinstance(threads, Integral) or threads < 1):
+        if threads is not None and (not isinstance(threads, int | np.integer) or threads < 1):
             raise InputError(f"threads must be a whole number from 1 up, not {threads!r}")
         self.rules, self.size, self.layout = rules, int(size), Layout(rules)
         names = reason_names(rules)
@@ -66,6 +65,10 @@ class Batch:
         """Rewind every slot to before its first episode. The slots are numbered from `first_slot`."""
         self.job.streams[:] = streams(seed, purpose, first_slot + np.arange(self.size))
         self.job.due[:] = True
+
+    def limit_steps(self, steps: int) -> None:
+        """Truncate episodes after `steps`, if that is sooner than the task's own limit."""
+        self.job = self.job._replace(max_steps=float(min(steps, self.job.max_steps)))
 
     def outputs(self) -> Outputs:
         """New arrays for `step` and `restart` to fill."""

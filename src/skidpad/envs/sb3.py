@@ -37,7 +37,7 @@ class TaskVecEnv(VecEnv):
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if not self.batch.step(self._actions, out):
             return out.observations, out.rewards, out.ended, infos
-        for slot in np.flatnonzero(out.ended):
+        for slot in np.flatnonzero(out.ended).tolist():
             info = infos[slot] = interface.episode_info(self.batch, out, slot)
             info["terminal_observation"], info["TimeLimit.truncated"] = (
                 out.observations[slot],

@@ -20,6 +20,7 @@ POWER = f32(40_000)  # for each rear wheel
 SLIP_STIFFNESS = f32(82)  # force for each unit of sliding speed
 ROAD_GRIP, GRASS_GRIP = f32(400), f32(240)  # the most force that one wheel can give
 MAX_STEER, MAX_STEER_RATE = f32(0.4), f32(3)
+_STOP_PLAY = f32(math.radians(2))  # Box2D lets a joint rest this far past its stop
 MAX_SPEED = f32(100)  # Box2D moves a body 2 units a step at most
 
 
@@ -76,12 +77,13 @@ def advance(car: Car, controls: Controls, grip: Wheels) -> Car:
     velocity = velocity * (MAX_SPEED / max(norm(velocity), MAX_SPEED))
     yaw_rate = yaw + wheels.torque * (DT / YAW_INERTIA)
     steer = car.steer + clip(-controls.steer - car.steer, -MAX_STEER_RATE * DT, MAX_STEER_RATE * DT)
+    at_stop = (abs(car.steer) >= MAX_STEER) & (abs(steer) > abs(car.steer))
     return Car(
         car.position + velocity * DT,
         unit(turn(car.heading, direction(yaw_rate * DT))),
         velocity,
         yaw_rate,
-        clip(steer, -MAX_STEER, MAX_STEER),
+        car.steer if at_stop else clip(steer, -MAX_STEER - _STOP_PLAY, MAX_STEER + _STOP_PLAY),
         gas,
         Wheels(a.spin, b.spin, c.spin, d.spin),
     )

@@ -24,6 +24,7 @@ class Circuit(Tree):
     row: float  # in the batch's array of circuits
     tiles: float
     length: float
+    turning: float  # radians, to either side, in a lap
     start: Vec2
 
 
@@ -46,10 +47,11 @@ class Road(Tree):
 
 @kernel
 def survey(circuits: np.ndarray, row: int, tiles: int) -> Circuit:
-    points, length = circuits[row], 0.0
+    road, length, turning = Road(circuits[row, :tiles]), 0.0, 0.0
     for i in range(tiles):
-        length += norm(point(points, i) - point(points, i - 1 if i else tiles - 1))
-    return Circuit(f32(row), f32(tiles), length, point(points, 0))
+        length += norm(centre(road, f32(i + 1)) - centre(road, f32(i)))
+        turning += norm(tangent(road, f32(i + 1)) - tangent(road, f32(i)))
+    return Circuit(f32(row), f32(tiles), length, turning, centre(road, 0.0))
 
 
 @kernel

@@ -35,12 +35,13 @@ def read_circuit(path: Path) -> np.ndarray:
 def _table(text: str) -> np.ndarray:
     """Rows of x, y, and the distances to the right and left edges."""
     rows = _rows(text)
-    first = next((i for i, (_, cells) in enumerate(rows) if sum(map(_is_number, cells)) >= 2), None)
+    first = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
         raise InputError("it is not numeric: no line of this UTF-8 text holds an x and a y")
-    body = [(line, cells) for line, cells in rows[first:] if not cells[0].startswith("#")]
-    columns = _columns(rows[:first], body[0])
-    table = np.array([[_number(row, column) for column in columns] for row in body])
+    columns, header = _columns(rows[:first], rows[first])
+    # Between the header and the first clean row, one with no number is a line of units; any other is a fault.
+    body = [row for row in rows[header + 1 : first] if any(map(_is_number, row[1]))] + rows[first:]
+    table = np.array([[_number(row, column) for column in columns] for row in body if not row[1][0].startswith("#")])
     if len(columns) == 3:  # one total width
         return table[:, [0, 1, 2, 2]] * (1, 1, 0.5, 0.5)
     return table if len(columns) == 4 else np.column_stack([table, np.full((len(table), 2), HALF_WIDTH)])
@@ -56,22 +57,26 @@ def _rows(text: str) -> list[Row]:
     return [(line, [cell.strip() for cell in cells]) for line, cells in enumerate(reader, 1) if "".join(cells).strip()]
 
 
-def _columns(above: list[Row], first: Row) -> list[int]:
-    """Which cells to read: by the nearest header that names x and y, or else by position."""
-    for line, cells in reversed(above):
+def _columns(above: list[Row], first: Row) -> tuple[list[int], int]:
+    """Which cells to read, by the nearest header that names x and y or else by position; and that header's row."""
+    for header, (line, cells) in reversed(list(enumerate(above))):
         words = [set(re.findall("[a-z]+", cell.lower())) for cell in cells if cell != "#"]
         found = {key: [i for i, each in enumerate(words) if each & names] for key, names in _HEADINGS.items()}
         if found["x"] and found["y"] and found["x"] != found["y"]:
             widths = found["right"] + found["left"] or [i for i, each in enumerate(words) if "width" in each]
             if any(len(each) > 1 for each in found.values()) or len(found["right"]) != len(found["left"]):
                 raise InputError(f"line {line} must name x and y once each, and both of right and left or neither")
-            return found["x"] + found["y"] + widths[:2]
+            return found["x"] + found["y"] + widths[:2], header
     columns = [i for i, cell in enumerate(first[1]) if cell]
     if len(columns) not in (2, 4):
         raise InputError(
             f"line {first[0]} has {len(columns)} values: give x,y or x,y,right,left, or a header that names the columns"
         )
-    return columns
+    return columns, len(above)
+
+
+def _is_data(cells: list[str]) -> bool:
+    return sum(map(_is_number, cells)) >= 2 and not cells[0].startswith("#")
 
 
 def _is_number(cell: str) -> bool:

@@ -104,7 +104,7 @@ class QuadrotorTask(Task):
         hubs = 0.2 * np.array([(-1, 1, 0), (-1, -1, 0), (1, -1, 0), (1, 1, 0)])
         discs = position + np.array([circle(hub, 0.14) for hub in hubs]) @ rotation.T
         return Scene(
-            Camera(0.5 * (position + goal) - (0, 0, 0.8), span=9, azimuth=2.0, elevation=0.4),
+            Camera(0.5 * (position + np.array(goal)) - (0, 0, 0.8), span=9, azimuth=2.0, elevation=0.4),
             background=(232, 239, 246),
             ground=[Shape(np.concatenate([lines, lines[..., ::-1]]), (176, 188, 201), width=1)],
             actors=[

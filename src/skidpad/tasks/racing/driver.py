@@ -29,6 +29,12 @@ def drive(road: Road, tile: float, car: Car, grip: float, speed_limit: float) ->
 
 
 @kernel
+def approach_speed(final: float, distance: float, grip: float) -> float:
+    """The speed from which the car slows to `final` in `distance`."""
+    return math.sqrt(final * final + 2.0 * _BRAKING * _TRACTION * grip * max(distance, 0.0))
+
+
+@kernel
 def _line(road: Road, tile: float) -> Vec2:
     """The mean of five centre-line points, which cuts each apex a little."""
     mean = Vec2(0.0, 0.0)
@@ -40,10 +46,10 @@ def _line(road: Road, tile: float) -> Vec2:
 @kernel
 def _safe_speed(road: Road, tile: float, grip: float) -> float:
     """The most from which the car can still brake for every bend ahead."""
-    square = f32(math.inf)
+    safe = f32(math.inf)
     for step in range(_TILES_AHEAD):
         ahead = tile + f32(step)
         radius = 5.0 * SPACING / (norm(tangent(road, ahead + 3.0) - tangent(road, ahead - 2.0)) + 1e-6)
-        distance = SPACING * max(f32(step) - 0.5, 0.0)
-        square = min(square, _TRACTION * grip * (_CORNERING * radius + 2.0 * _BRAKING * distance))
-    return math.sqrt(square)
+        cornering = math.sqrt(_CORNERING * _TRACTION * grip * radius)
+        safe = min(safe, approach_speed(cornering, SPACING * (f32(step) - 0.5), grip))
+    return safe

@@ -29,7 +29,7 @@ from skidpad.worlds.scene import Camera, Scene
 
 FRESH_GRIP = {"soft": 1.15, "medium": 1.0, "hard": 0.9}
 RUN_OFF = f32(3)  # beyond the road's edge, before the off-track cost begins
-SLOWEST_PACE = 25.0  # the mean speed that just meets the time limit
+SLOWEST_PACE = 25.0  # the mean speed that just meets the time limit, with a stop in every lap
 PLAYFIELD_MARGIN = 100.0
 
 
@@ -161,18 +161,17 @@ def measure(p: Params, s: State) -> Metrics:
 @kernel
 def reference(p: Params, s: State) -> Controls:
     """Stops for new tires once they are past the cliff, if at least two laps will be left."""
-    stopping = s.stint.wear > 55.0 and p.laps - s.progress.laps > 2.0
-    limit = (
-        0.7 * p.pit.speed + 1.5 * max(_tiles_to_line(s) * SPACING - p.pit.radius, 0.0) if stopping else 2.0 * MAX_SPEED
-    )
-    return driver.drive(road_of(p.circuits, s.circuit), s.place.tile, s.car, race.grip(p, s.stint.wear), limit)
+    grip, limit = race.grip(p, s.stint.wear), f32(math.inf)
+    if s.stint.wear > 55.0 and p.laps - s.progress.laps > 2.0:
+        limit = driver.approach_speed(0.5 * p.pit.speed, _tiles_to_line(s) * SPACING - 0.5 * p.pit.radius, grip)
+    return driver.drive(road_of(p.circuits, s.circuit), s.place.tile, s.car, grip, limit)
 
 
 class Pitwall(Task):
     id = "pitwall"
     position = "car.position"
     needs_success = ("race_time", "lap_time")
-    training: ClassVar[dict[str, Any]] = {"steps": 8_000_000}
+    training: ClassVar[dict[str, Any]] = {"steps": 8_000_000, "algo": {"gamma": 0.995, "reward_scale": 0.02}}
     rules = Rules(
         state=State,
         observation=Observation,
@@ -211,7 +210,7 @@ class Pitwall(Task):
     @property
     def time_limit(self) -> float:
         tiles = random_circuit.MAX_TILES if self.circuit is None else len(self.circuit)
-        return self.laps * tiles * float(SPACING) * (1 / SLOWEST_PACE + self.pit_loss / float(race.PACE))
+        return self.laps * tiles * float(SPACING) * (1 + self.pit_loss) / SLOWEST_PACE
 
     @cached_property
     def circuit(self) -> np.ndarray | None:
@@ -248,7 +247,11 @@ class Pitwall(Task):
         status = "in the pit" if s.stint.waiting else f"{norm(s.car.velocity):.0f} u/s"
         lap = min(int(s.progress.laps) + 1, self.laps)
         return Scene(
-            Camera((*s.car.position + 14 * s.car.heading, 0), span=110, azimuth=math.atan2(*reversed(s.car.heading))),
+            Camera(
+                (*s.car.position + 14 * s.car.heading, 0),
+                span=110,
+                azimuth=math.atan2(s.car.heading.y, s.car.heading.x),
+            ),
             background=scenery.GRASS,
             ground=scenery.circuit_shapes(road_of(p.circuits, s.circuit).points, self.pit_radius),
             actors=scenery.car_shapes(s.car),

@@ -15,7 +15,6 @@ from skidpad.vehicles.car import DT, GRASS_GRIP, ROAD_GRIP, WHEEL_HALF_WIDTH, Ca
 from skidpad.worlds.circuit import Circuit, Place, beyond_edge, locate, road_of, survey, tangent
 from skidpad.worlds.random_circuit import draw_circuit
 
-PACE = f32(65)  # a typical mean speed, which turns a lap's length into the time that a stop costs
 TYPICAL_LAP = f32(1030)  # wear is scaled from this length, so a set lasts as many laps on any circuit
 _FULL_LOAD, _WORN_OUT = f32(MAX_LOAD), f32(MAX_WEAR)
 _LOAD_PER_ACCELERATION = f32(MAX_LOAD * car.MASS / (4 * ROAD_GRIP))
@@ -80,7 +79,7 @@ class State(Tree):
 
 @kernel
 def start(p: Params, slot: int, stream: Stream) -> State:
-    row = 0 if p.fixed else np.int64(slot)
+    row = 0 if p.fixed else slot
     circuit = survey(p.circuits, row, p.circuits.shape[1] if p.fixed else draw_circuit(p.circuits[row], stream))
     road = road_of(p.circuits, circuit)
     return State(
@@ -118,7 +117,7 @@ _surface_grips = leafwise(_surface_grip)
 @kernel
 def _drive(p: Params, s: State, a: Controls) -> Car:
     place, facing = s.place, unturn(s.place.tangent, s.car.heading)
-    offsets = place.offset + car.WHEELS_X * facing.y + car.WHEELS_Y * facing.x
+    offsets = car.WHEELS_X * facing.y + car.WHEELS_Y * facing.x + place.offset
     moved = car.advance(s.car, a, _surface_grips(offsets, place.left, place.right) * grip(p, s.stint.wear))
     return car.at_rest(s.car.position, s.car.heading) if s.stint.waiting > 0.0 else moved
 
@@ -158,8 +157,9 @@ def _count_progress(p: Params, s: State, a: Controls) -> Progress:
 
 @kernel
 def stop_steps(p: Params, circuit: Circuit) -> float:
-    """How long a stop holds the car. Slowing down and pulling away lose about another 0.8 s."""
-    return max(nearest_whole((p.pit.laps * circuit.length / PACE - 0.8) / DT), 1.0)
+    """How long a stop holds the car. Slowing down and pulling away lose about another 1.3 s."""
+    lap_time = circuit.length / car.MAX_SPEED + 0.17 * circuit.turning  # fitted to the scripted driver's laps
+    return max(nearest_whole((p.pit.laps * lap_time - 1.3) / DT), 1.0)
 
 
 @kernel
