@@ -1,0 +1,40 @@
+# The whole description of the study. Every key is explained in Skidpad's docs/studies.md.
+seeds: [0, 1, 2]
+
+tires:
+  data:
+    samples: 12000
+    noise: 0.02
+    seed: 0
+  model:
+    regressor: gradient_boosting  # or xgboost
+    trees: 300
+    depth: 4
+    test_fraction: 0.2
+
+gate:
+  episodes: 200
+  seed: 0
+
+evaluation:
+  episodes: 200
+  seed: 0
+
+# `overrides` takes what `skidpad train` takes. A list of values makes a grid.
+experiments:
+  hover:
+    task: hover
+    overrides:
+      steps: 4000000
+  pitwall:
+    task: pitwall
+    overrides:
+      steps: 8000000
+      env:
+        laps: 3
+        compound: medium
+    also_evaluate:
+      circuit_file:
+        episodes: 1  # one circuit, one start and a deterministic policy: every episode would be the same
+        env:
+          track: circuits/example.csv

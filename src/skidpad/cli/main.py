@@ -1,0 +1,153 @@
+"""The `skidpad` command. Each command imports what it needs when it runs, so that the rest start quickly."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from skidpad.cli import output, stage
+from skidpad.common.errors import InputError
+from skidpad.tasks.registry import TASKS
+
+app = typer.Typer(
+    help="Train vehicles by reinforcement learning. Exit codes: 0 fine, 1 a check failed, 2 bad input.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(stage.app, name="stage")
+
+TaskId = Annotated[str, Argument(metavar="TASK", help="An id from `skidpad tasks`.")]
+Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Such as env.robot=crazyflie.")]
+Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
+Episodes = Annotated[int, Option(min=1, max=1_000_000, help="How many episodes to play.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Picks the episodes.")]
+Out = Annotated[Path | None, Option(help="The run's folder; by default, under runs/ and named by its hash.")]
+POLICY_HELP = "A run folder, a policy file, published, reference, idle or random."
+
+
+@app.command()
+def tasks(json: Json = False) -> None:
+    """List the tasks."""
+    listed = [{"id": name, "robots": list(entry.robots), "summary": entry.summary} for name, entry in TASKS.items()]
+    output.show(listed, json, output.tasks)
+
+
+@app.command()
+def gate(
+    task: TaskId, overrides: Overrides = None, episodes: Episodes = 200, seed: Seed = 0, json: Json = False
+) -> None:
+    """Prove a task reachable with its scripted controller."""
+    from skidpad.study.gate import run_gate
+    from skidpad.tasks.registry import make_task
+
+    result = run_gate(make_task(task, _env(overrides)), episodes, seed)
+    output.show(result, json, output.gate)
+    raise typer.Exit(0 if result["passed"] else 1)
+
+
+@app.command()
+def train(task: TaskId, overrides: Overrides = None, out: Out = None, json: Json = False) -> None:
+    """Train a policy. The same command again resumes."""
+    from skidpad.study import training
+    from skidpad.study.config import parse_overrides, run_config
+    from skidpad.study.runs import read_record
+
+    folder = training.train(run_config(task, parse_overrides(overrides or [])), out)
+    record = read_record(folder)
+    output.show({"run": str(folder), "best": record["best"], "seconds": record["seconds"]}, json, output.training)
+
+
+@app.command("eval")
+def evaluate(
+    task: TaskId,
+    policy: Annotated[str, Option(help=POLICY_HELP)],
+    overrides: Overrides = None,
+    baseline: Annotated[str | None, Option(help="A second policy, to compare on the same episodes.")] = None,
+    episodes: Episodes = 200,
+    seed: Seed = 0,
+    trajectories: Annotated[bool, Option("--trajectories", help="Save every step as Parquet.")] = False,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Score a policy on episodes that it has not seen."""
+    from skidpad.study import evaluation
+    from skidpad.study.controllers import controller_for, task_and_controller
+
+    played, controller = task_and_controller(task, policy, _env(overrides))
+    other = controller_for(played, baseline) if baseline else None
+    result = evaluation.evaluate(played, controller, episodes, seed, other, trajectories, out)
+    output.show(result.summary | {"run": str(result.folder)}, json, output.evaluation)
+
+
+@app.command()
+def verify(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Evidence, or a study.")] = Path(), json: Json = False
+) -> None:
+    """Check evidence against its manifest, and name each changed, missing or added file."""
+    from skidpad.study.evidence import evidence_folders, faults
+
+    found = {str(each): faults(each) for each in evidence_folders(folder)}
+    output.show(found, json, output.verification)
+    raise typer.Exit(1 if any(found.values()) else 0)
+
+
+@app.command()
+def figures(
+    folder: Annotated[Path, Argument(metavar="DIR", help="One evidence folder.")],
+    out: Annotated[Path, Option(help="Where to write.")],
+) -> None:
+    """Redraw the figures and tables from evidence alone."""
+    from skidpad.study.evidence import DATA, evidence_folders, faults
+
+    evidence, *others = evidence_folders(folder)
+    if others:
+        raise InputError(f"{folder} holds {1 + len(others)} pieces of evidence; name one, such as {evidence}")
+    if out.resolve().is_relative_to(evidence.resolve()):
+        raise InputError("evidence is never changed; choose an --out outside it")
+    if damaged := [fault for fault in faults(evidence) if fault.partition(" ")[2].startswith(f"{DATA}/")]:
+        raise InputError(f"the data in {evidence} is not what was frozen ({damaged[0]})")
+    from skidpad.study.figures import draw_all
+
+    draw_all(evidence, out)
+    print(f"Wrote {out / 'README.md'}, with its figures and tables.")
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Make a study folder of your own."""
+    from skidpad.study.template import init_study
+
+    init_study(folder)
+    print(f"Made a study in {folder}. Edit its params.yaml, then run `dvc repro` there.")
+
+
+@app.command()
+def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
+    """Serve MLflow on this study's store, on loopback, after catching it up with the run folders."""
+    from skidpad.study.runs import mirror_all
+    from skidpad.study.tracking import serve
+
+    mirror_all()
+    serve(port)
+
+
+def _env(overrides: list[str] | None) -> Any:
+    from skidpad.study.config import parse_overrides
+
+    values = parse_overrides(overrides or [])
+    for key in values:
+        if key != "env" or not isinstance(values[key], dict):
+            raise InputError(f"'{key}' does not apply here: this command's overrides are env.KEY=VALUE")
+    return values.get("env", {})
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

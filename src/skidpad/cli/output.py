@@ -1,0 +1,66 @@
+"""What commands print."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+
+def show(result: Any, as_json: bool, describe: Callable[[Any], str]) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False) if as_json else describe(result))
+
+
+def tasks(listed: list[dict[str, Any]]) -> str:
+    return _columns([("task", "goal", "robots"), *((t["id"], t["summary"], ", ".join(t["robots"])) for t in listed)])
+
+
+def gate(result: dict[str, Any]) -> str:
+    scores = _scores({name: result[name] for name in ("reference", "idle", "random")})
+    verdict = "passed." if result["passed"] else "failed: " + "; ".join(result["failures"]) + "."
+    return f"{scores}\n\nThe gate {verdict}"
+
+
+def training(result: dict[str, Any]) -> str:
+    best = result["best"]
+    return (
+        f"The best policy, at {best['steps']:,} steps, returns {best['mean_return']:.1f} and succeeds in "
+        f"{best['success_rate']:.0%} of its selection episodes.\nRun: {result['run']}"
+    )
+
+
+def evaluation(result: dict[str, Any]) -> str:
+    parts = [_scores({"policy": result} | ({"baseline": result["baseline"]} if "baseline" in result else {}))]
+    if "difference" in result:
+        gaps = [
+            (name, _number(gap["mean"]), *map(_number, gap["interval"]))
+            for name, gap in result["difference"].items()
+            if gap
+        ]
+        parts.append(_columns([("policy less baseline", "mean", "95% from", "to"), *gaps]))
+    return "\n\n".join([*parts, f"Run: {result['run']}"])
+
+
+def verification(found: dict[str, list[str]]) -> str:
+    return "\n".join(f"{folder}: {line}" for folder, faults in found.items() for line in faults or ["verified"])
+
+
+def _scores(summaries: dict[str, dict[str, Any]]) -> str:
+    figures = [
+        {
+            "episodes": str(each["episodes"]),
+            "success": f"{each['success_rate']:.1%}",
+            "return": _number(each["mean_return"]),
+        }
+        | {name: _number(value) for name, value in each["metrics"].items()}
+        | {"endings": ", ".join(f"{n} {reason}" for reason, n in each["endings"].items())}
+        for each in summaries.values()
+    ]
+    return _columns([("", *summaries), *((name, *(each[name] for each in figures)) for name in figures[0])])
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,1 @@
+"""Gates, runs, evaluation, statistics, tracking and evidence."""

@@ -1,0 +1,101 @@
+"""Plays episodes that were chosen beforehand: episode i is the first of slot i."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skidpad.engine.batch import Batch
+from skidpad.engine.random import Purpose
+from skidpad.policy.policy import Policy
+from skidpad.tasks.task import Task
+
+Controller = Policy | str  # a string is one of `SCRIPTED`
+SCRIPTED = ("reference", "idle", "random")
+Watcher = Callable[[Batch, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
+
+_SLOTS = 4096  # at a time, which bounds memory
+
+
+def play(
+    task: Task,
+    controller: Controller,
+    episodes: int,
+    seed: int,
+    purpose: Purpose,
+    watcher: Watcher | None = None,
+) -> pd.DataFrame:
+    """A row for each episode.
+
+    After each step, `watcher(batch, slots, episodes, actions, rewards)` sees those still playing.
+    """
+    tables = [
+        _play_batch(task.batch(min(_SLOTS, episodes - first), threads=1), controller, seed, purpose, first, watcher)
+        for first in range(0, episodes, _SLOTS)
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def summarise(task: Task, episodes: pd.DataFrame) -> dict[str, Any]:
+    """Means over episodes. A metric is None if no episode measured it."""
+    episodes = episodes.astype(dict.fromkeys(episodes.select_dtypes("float32"), float))
+    sound, successful = episodes[episodes.reason != "diverged"], episodes[episodes.is_success]
+    measured = {name: (successful if name in task.needs_success else sound)[name] for name in task.metric_names()}
+    return {
+        "episodes": len(episodes),
+        "success_rate": float(episodes.is_success.mean()),
+        "mean_return": float(episodes.episode_return.mean()),
+        "std_return": float(episodes.episode_return.std(ddof=0)),
+        "mean_length": float(episodes.episode_length.mean()),
+        "metrics": {name: float(values.mean()) if len(values) else None for name, values in measured.items()},
+        "reward_terms": {term: float(episodes[f"reward.{term}"].mean()) for term in task.reward},
+        "endings": {str(reason): int(n) for reason, n in episodes.reason.value_counts().sort_index().items()},
+    }
+
+
+def headline(summary: dict[str, Any], prefix: str) -> dict[str, float | None]:
+    """A summary's figures, as metrics to log."""
+    figures = {name: summary[name] for name in ("success_rate", "mean_return", "mean_length")} | summary["metrics"]
+    return {f"{prefix}/{name}": value for name, value in figures.items()}
+
+
+def actor(controller: Controller, batch: Batch, seed: int, first: int = 0) -> Callable[[np.ndarray], np.ndarray]:
+    """The function from each step's observations to its actions."""
+    low, high, steps = np.array(batch.rules.low), np.array(batch.rules.high), count()
+    if isinstance(controller, Policy):
+        return lambda observations: controller.predict(observations, deterministic=True)[0]
+    return {
+        "reference": lambda _: batch.reference_actions(),
+        "idle": lambda _: np.zeros(batch.action_shape, np.float32),
+        # A generator a step, so that an episode's actions do not depend on how many are played.
+        "random": lambda _: np.random.default_rng([seed, first, next(steps)]).uniform(low, high, batch.action_shape),
+    }[controller]
+
+
+def _play_batch(
+    batch: Batch, controller: Controller, seed: int, purpose: Purpose, first: int, watcher: Watcher | None
+) -> pd.DataFrame:
+    out, results, playing = batch.outputs(), batch.outputs(), np.ones(batch.size, bool)
+    act = actor(controller, batch, seed, first)
+    batch.seed(seed, purpose, first)
+    batch.restart(out)
+    while playing.any():
+        actions = act(out.observations)
+        ended = batch.step(actions, out)
+        if watcher:
+            slots = np.flatnonzero(playing)
+            watcher(batch, slots, first + slots, actions[slots], out.rewards[slots])
+        if ended:
+            new = out.ended & playing
+            results.succeeded[new], results.summary[:, new] = out.succeeded[new], out.summary[:, new]
+            batch.reasons(results)[new] = batch.reasons(out)[new]
+            playing &= ~new
+    columns = {
+        "episode": first + np.arange(batch.size),
+        "is_success": results.succeeded,
+        "reason": batch.reasons(results),
+    }
+    table = pd.DataFrame(columns | dict(zip(batch.layout.summary_names, results.summary, strict=True)))
+    return table.astype({"episode_length": int})

@@ -1,0 +1,120 @@
+"""Run folders. Every fit, gate, training and evaluation has one, named by the hash of its config and code."""
+
+import signal
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from skidpad.common.errors import InputError
+from skidpad.common.files import check_stamp, data_hash, read_json, stamp, write, write_json
+from skidpad.common.versions import versions
+from skidpad.study.folder import LOCK, METRICS, RECORD, RUNS
+from skidpad.study.tracking import Mirror
+
+
+class Run:
+    def __init__(self, folder: Path, record: dict[str, Any]) -> None:
+        self.folder, self.record = folder, record
+        self.seconds: Counter[str] = Counter(record["seconds"])
+        self.metrics = read_metrics(folder)
+        self._mirror = Mirror(folder)
+
+    @contextmanager
+    def timing(self, activity: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds.update({activity: time.perf_counter() - start})
+
+    def log(self, step: int, values: Mapping[str, float | None]) -> None:
+        rows = [(step, name, value) for name, value in values.items() if value is not None]
+        self.metrics = [row for row in self.metrics if row[0] < step] + rows
+        write_table(self.folder / METRICS, pd.DataFrame(self.metrics, columns=["step", "name", "value"]))
+
+    def save(self, **changes: Any) -> None:
+        """Update the record, and bring MLflow up to date."""
+        self.record |= changes | {"seconds": {name: round(value, 3) for name, value in self.seconds.items()}}
+        write_json(self.folder / RECORD, self.record)
+        with self.timing("logging"):
+            self._mirror.sync(self.record, self.metrics)
+
+
+@contextmanager
+def open_run(kind: str, name: str, config: Mapping[str, Any], identity: Any, out: Path | None = None) -> Iterator[Run]:
+    """Lock the folder of the run that `identity` describes, and record how the work in it ends."""
+    run_id = data_hash([kind, identity])[:12]
+    folder = out or RUNS / f"{kind}-{name}-{run_id}"
+    _previous(folder, run_id)
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / LOCK, timeout=10))
+        except Timeout:
+            raise InputError(f"another process is working in {folder}; wait for it to end") from None
+        stack.enter_context(_sigterm_interrupts())
+        new = {"id": run_id, "kind": kind, "name": name, "config": config, "versions": versions(), "seconds": {}}
+        run = Run(folder, _previous(folder, run_id) or stamp("run") | new | {"started": time.time()})
+        status = "FAILED"
+        try:
+            run.save(status="RUNNING")
+            yield run
+            status = "FINISHED"
+        except KeyboardInterrupt:
+            status = "KILLED"
+            raise
+        finally:
+            run.save(status=status)
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    record = read_json(folder / RECORD)
+    check_stamp(record, "run", folder / RECORD)
+    return record
+
+
+def read_metrics(folder: Path) -> list[tuple[Any, ...]]:
+    """Rows of step, name and value."""
+    return list(read_table(folder / METRICS).itertuples(index=False)) if (folder / METRICS).is_file() else []
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, float_precision="round_trip", keep_default_na=False)
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    write(path, table.to_csv(index=False, lineterminator="\n"))
+
+
+def mirror_all() -> None:
+    """Bring MLflow up to date with every run folder of this study."""
+    for folder in sorted(path.parent for path in RUNS.rglob(RECORD)):
+        Mirror(folder).sync_if_idle(read_record(folder), read_metrics(folder))
+
+
+def _previous(folder: Path, run_id: str) -> dict[str, Any] | None:
+    if (folder / RECORD).is_file():
+        record = read_record(folder)
+        if record["id"] != run_id:
+            raise InputError(f"{folder} holds a run with another config or code; choose another folder")
+        return record
+    if folder.exists() and (folder.is_file() or any(not path.name.startswith(".") for path in folder.iterdir())):
+        raise InputError(f"{folder} is in use and is not a run folder; choose a new or empty one")
+    return None
+
+
+@contextmanager
+def _sigterm_interrupts() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():  # which alone may handle signals
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

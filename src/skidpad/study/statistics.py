@@ -1,0 +1,51 @@
+"""Summaries of scores, with seeded bootstrap intervals at 95%."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_RESAMPLES = 2000
+
+
+def interquartile_mean(scores: np.ndarray) -> float:
+    """The mean of the middle half (Agarwal et al., 2021)."""
+    cut = scores.size // 4
+    return float(np.sort(scores, axis=None)[cut : scores.size - cut].mean())
+
+
+def over_seeds(scores: np.ndarray) -> dict[str, Any]:
+    """Summarise scores of shape (seeds, episodes).
+
+    The bootstrap draws seeds, and then episodes within each drawn seed as its stratum, so the
+    interval reflects the luck of training as well as that of the episodes.
+    """
+    (seeds, episodes), random = scores.shape, np.random.default_rng(0)
+    resampled = [
+        interquartile_mean(
+            scores[random.integers(seeds, size=(seeds, 1)), random.integers(episodes, size=scores.shape)]
+        )
+        for _ in range(_RESAMPLES)
+    ]
+    return spread(scores.mean(axis=1)) | {"iqm": interquartile_mean(scores), "iqm_interval": _interval(resampled)}
+
+
+def spread(per_seed: ArrayLike) -> dict[str, Any]:
+    """Mean and sample standard deviation; None where there are too few values for one."""
+    values = np.asarray(per_seed, float)
+    return {
+        "mean": float(values.mean()) if len(values) else None,
+        "std": float(values.std(ddof=1)) if len(values) > 1 else None,
+    }
+
+
+def paired_difference(ours: ArrayLike, theirs: ArrayLike) -> dict[str, Any] | None:
+    gaps, random = np.asarray(ours, float) - np.asarray(theirs, float), np.random.default_rng(0)
+    if not len(gaps):
+        return None
+    means = [random.choice(gaps, len(gaps)).mean() for _ in range(_RESAMPLES)]
+    return {"mean": float(gaps.mean()), "interval": _interval(means), "pairs": len(gaps)}
+
+
+def _interval(resampled: ArrayLike) -> list[float]:
+    return np.percentile(np.asarray(resampled), [2.5, 97.5]).tolist()
