@@ -1,0 +1,28 @@
+import os
+import shutil
+
+import pytest
+from helpers import ROOT
+from hypothesis import settings
+
+import skidpad  # noqa: F401  (turns telemetry off, here and in every process that a test starts)
+
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    """The working directory is the study, so no test may work in the checkout."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def own_source(tmp_path_factory, monkeypatch):
+    """A copy of the package for a test to edit. The processes that the test starts import it."""
+    root = tmp_path_factory.mktemp("source")
+    for folder in ("src", "models/published"):
+        shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("*.tmp.*"))
+    monkeypatch.setenv("PYTHONPATH", str(root / "src"))
+    return root / "src" / "skidpad"

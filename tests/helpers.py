@@ -1,0 +1,91 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from skidpad.engine.trees import leaves
+from skidpad.tasks.registry import make_task
+
+ROOT = Path(__file__).parents[1]
+REAL_CIRCUITS = ROOT.parent / "shared" / "data" / "circuits"
+needs_real_circuits = pytest.mark.skipif(not REAL_CIRCUITS.is_dir(), reason="the real circuits are not at hand")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
+
+TINY = ["algo.n_envs=16", "algo.n_steps=16", "algo.batch_size=128", "selection_episodes=4"]
+
+
+def _environment():
+    return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def run(*command, expect=0):
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, env=_environment(), timeout=600)
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done
+
+
+def run_json(*arguments, expect=0):
+    return json.loads(run("skidpad", *arguments, "--json", expect=expect).stdout)
+
+
+def run_python(code):
+    return run(sys.executable, "-c", code).stdout.strip()
+
+
+@contextmanager
+def started(*command):
+    """A command in a process group of its own, all of which is ended on leaving."""
+    process = subprocess.Popen([*map(str, command)], env=_environment(), start_new_session=True)
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+def begun(task_id, size=1, seed=0, **config):
+    """A batch at the start of its first episodes, and its outputs."""
+    batch = make_task(task_id, config).batch(size)
+    out = batch.outputs()
+    batch.seed(seed)
+    batch.restart(out)
+    return batch, out
+
+
+def changed(tree, **parts):
+    """A copy of `tree`. A dict changes only some fields of a part."""
+    return tree._replace(**{k: changed(getattr(tree, k), **v) if isinstance(v, dict) else v for k, v in parts.items()})
+
+
+def flat(tree):
+    return np.array(leaves(tree), float)
+
+
+def mlflow_runs():
+    """The runs in the working directory's store, read as a user would."""
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
+    return client, client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])

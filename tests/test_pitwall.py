@@ -1,0 +1,153 @@
+"""The race's rules: laps, wear, grip and stops."""
+
+import numpy as np
+import pytest
+from helpers import REAL_CIRCUITS, ROOT, begun, changed, needs_real_circuits
+
+import skidpad
+from skidpad.engine.geometry import Vec2
+from skidpad.engine.random import Purpose
+from skidpad.study.rollouts import play, summarise
+from skidpad.tasks.registry import make_task
+from skidpad.vehicles.car import at_rest
+from skidpad.worlds.random_circuit import seeded_circuit
+
+POINTS = seeded_circuit(42)
+TILES = len(POINTS)
+
+
+def put(batch, out, tile, along=0.5, left=0.0):
+    """Set the car down at rest by a centre-line point, and step."""
+    x, y, tx, ty = POINTS[tile % TILES, :4]
+    position = Vec2(x + along * tx - left * ty, y + along * ty + left * tx)
+    batch.set_state(changed(batch.state(), car=at_rest(position, Vec2(tx, ty))))
+    batch.step([[0, 0, 0]], out)
+    return batch.state()
+
+
+def reference(episodes=16, **config):
+    task = make_task("pitwall", config)
+    return summarise(task, play(task, "reference", episodes, 0, Purpose.GATE))
+
+
+def test_e5_a_car_that_skips_tiles_and_clips_corners_completes_its_lap_at_the_line():
+    batch, out = begun("pitwall", track_seed=42, laps=1)
+    for tile in range(4, TILES, 4):
+        put(batch, out, tile, left=9.0 if 100 < tile < 120 else 0.0)
+    assert put(batch, out, TILES, along=-0.2).progress.laps == 0 and not out.ended[0]
+    assert put(batch, out, TILES, along=0.2).progress.laps == 1
+    assert out.succeeded[0] and batch.reasons(out)[0] == "finished"
+    summary = dict(zip(batch.layout.summary_names, out.summary[:, 0], strict=True))
+    assert summary["reward.lap"] == 200
+    assert 900 < summary["reward.tile"] < 1000  # the tiles passed on the grass are not paid
+
+
+def test_neither_a_lap_backwards_nor_rocking_over_the_line_counts():
+    batch, out = begun("pitwall", track_seed=42, stagnation_steps=10_000)
+    for tile in [*range(0, -TILES - 8, -4), *range(-TILES, 0, 4), *[2, -2] * 20]:
+        state = put(batch, out, tile)
+    assert (state.progress.laps, state.progress.furthest) == (0, 2)
+
+
+def test_a_dash_across_the_infield_gains_nothing():
+    batch, out = begun("pitwall", track_seed=42)
+    for tile in range(TILES // 2, TILES - 10):
+        state = put(batch, out, tile)
+    assert state.progress.furthest == 0
+
+
+@pytest.mark.parametrize(("left", "cost"), [(9.5, -0.1), (9.8, -0.2), (-9.8, -0.2)])
+def test_the_off_track_cost_begins_three_units_beyond_the_edge(left, cost):
+    batch, out = begun("pitwall", track_seed=42)
+    put(batch, out, 0, left=left)
+    assert out.rewards[0] == pytest.approx(cost)
+
+
+def test_standing_still_ends_after_300_steps_and_leaving_the_playfield_at_once():
+    idle = play(make_task("pitwall"), "idle", 1, 0, Purpose.GATE).iloc[0]
+    assert (idle.reason, idle.episode_length) == ("stagnated", 300)
+    assert idle.episode_return == pytest.approx(-0.1 * 300 - 25, rel=1e-4)
+    batch, out = begun("pitwall", track_seed=42)
+    put(batch, out, 0, left=-600)
+    assert batch.reasons(out)[0] == "out_of_bounds" and out.rewards[0] == pytest.approx(-100.2)
+
+
+def test_every_steps_wear_is_the_tire_models_prediction():
+    batch, out = begun("pitwall", compound="soft", wear_scale=1.0)
+    before, samples, gains = batch.state(), [], []
+    for _ in range(1500):
+        batch.step(batch.reference_actions(), out)
+        now = batch.state()
+        speed = np.hypot(*now.car.velocity)
+        assert now.sample.speed == pytest.approx(speed, rel=1e-5)
+        assert now.sample.cornering_load == pytest.approx(min(abs(now.car.yaw_rate) * speed / 21.91, 10), rel=1e-3)
+        assert (now.sample.lap, now.sample.current_wear) == (before.progress.laps + 1, before.stint.wear)
+        samples.append([min(now.sample.speed, 100), *now.sample[1:4]])
+        gains.append(now.stint.wear - before.stint.wear)
+        before = now
+    rates = skidpad.predict_wear_rate(*np.transpose(samples), "soft")
+    assert gains == pytest.approx(np.maximum(rates, 0) * 0.02 * 1030 / now.circuit.length, abs=1e-5)
+    assert 50 < now.stint.wear < 100
+
+
+def test_softs_are_quickest_when_fresh_and_hards_last_longest():
+    soft, medium, hard = (reference(laps=1, compound=name)["metrics"] for name in ("soft", "medium", "hard"))
+    assert soft["race_time"] < medium["race_time"] < hard["race_time"]
+    assert soft["final_wear"] > medium["final_wear"] > hard["final_wear"]
+    assert reference(laps=1, wear_scale=20)["metrics"]["race_time"] > 1.3 * medium["race_time"]
+
+
+@pytest.mark.parametrize(("tile", "wear", "stops"), [(0, 30.0, 1), (0, 4.0, 0), (6, 30.0, 0)])
+def test_a_stop_needs_the_zone_and_worn_tires(tile, wear, stops):
+    batch, out = begun("pitwall", track_seed=42)
+    batch.set_state(changed(batch.state(), stint={"wear": wear}))
+    assert put(batch, out, tile).stint.stops == stops
+
+
+def test_a_stop_holds_the_car_renews_its_tires_and_pauses_the_stagnation_clock():
+    batch, out = begun("pitwall", track_seed=42, stagnation_steps=50, reward={"pit_stop": -50})
+    batch.set_state(changed(batch.state(), stint={"wear": 70.0}))
+    stopped = put(batch, out, 0)
+    assert out.rewards[0] == pytest.approx(-50.1) and stopped.stint.waiting > 100
+    for _ in range(int(stopped.stint.waiting)):
+        assert not batch.step([[0, 1, 0]], out)
+        assert (batch.state().car.position, batch.state().stint.wear) == (stopped.car.position, 0)
+    batch.step([[0, 1, 0]], out)
+    assert batch.state().car.position != stopped.car.position
+
+
+@pytest.mark.parametrize("circuit", [{"track_seed": 42}, {"track": ROOT / "circuits" / "example.csv"}])
+def test_a_stop_costs_about_a_quarter_of_a_lap(circuit):
+    def race_time(wear):
+        """The wear makes the reference stop after its first lap; it is hidden from the grip."""
+        batch, out = begun("pitwall", laps=3, wear_scale=0, **circuit)
+        while not out.ended[0]:
+            state = batch.state()
+            near_line = state.circuit.tiles - 25 < state.place.tile and not state.stint.stops
+            batch.set_state(changed(state, stint={"wear": wear if near_line else 0.0}))
+            actions = batch.reference_actions()
+            batch.set_state(changed(state, stint={"wear": min(wear, 5.0) if near_line else 0.0}))
+            batch.step(actions, out)
+        assert out.succeeded[0] and batch.state().stint.stops == bool(wear)
+        return batch.steps()[0]
+
+    non_stop = race_time(0.0)
+    assert (race_time(60.0) - non_stop) / (non_stop / 3) == pytest.approx(0.25, abs=0.06)
+
+
+def test_stopping_pays_in_a_long_race_on_softs():
+    stopping, barred = (reference(laps=8, compound="soft", pit_radius=radius) for radius in (12, 0))
+    assert stopping["success_rate"] == 1 and stopping["metrics"]["pit_stops"] >= 1
+    assert stopping["metrics"]["race_time"] < 0.97 * barred["metrics"]["race_time"]
+
+
+def test_a_track_seed_fixes_the_circuit():
+    observations = begun("pitwall", 5, track_seed=42)[1].observations
+    assert (observations == begun("pitwall", seed=9, track_seed=42)[1].observations).all()
+
+
+@needs_real_circuits
+def test_the_reference_finishes_every_real_circuit():
+    races = {path.stem: reference(1, track=path, laps=2) for path in REAL_CIRCUITS.glob("*.csv")}
+    assert len(races) == 20
+    assert [name for name, race in races.items() if race["success_rate"] < 1] == []

@@ -1,0 +1,67 @@
+"""Reading params.yaml, and the statistics of a study."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.stats import trim_mean
+
+from skidpad import InputError
+from skidpad.study.params import read_study
+from skidpad.study.statistics import over_seeds
+from skidpad.study.tables import markdown
+
+
+def variants(experiments, seeds="[0, 1]"):
+    Path("params.yaml").write_text(f"seeds: {seeds}\nexperiments: {experiments}\n")
+    return read_study().variants("a")
+
+
+def test_lists_expand_into_a_grid_whether_keys_are_nested_or_dotted():
+    grid = variants("{a: {task: hover, overrides: {algo.gamma: [0.9, 0.99], env: {robot: [crazyflie, dji_mini]}}}}")
+    points = [(run.algo.gamma, run.env.robot, run.seed) for variant in grid for run in variant.runs]
+    assert points == [(g, r, s) for g in (0.9, 0.99) for r in ("crazyflie", "dji_mini") for s in (0, 1)]
+    assert (grid[3].name, grid[3].label) == ("a-4", "a algo.gamma=0.99 env.robot=dji_mini")
+
+
+@pytest.mark.parametrize(
+    ("experiments", "seeds", "message"),
+    [
+        ("{a: {task: hover, overides: {}}}", "[0]", "did you mean 'overrides'"),
+        ("{a: {task: hover, overrides: {steps: [1, -1]}}}", "[0]", "experiment a: steps"),
+        ("{a: {task: hover, overrides: {steps: []}}}", "[0]", "empty list"),
+        ("{a: {task: hover, overrides: {seed: 1}}}", "[0]", "top-level"),
+        ("{a: {task: hover, also_evaluate: {b: {env: {robot: x}}}}}", "[0]", "unknown robot"),
+        ("{a: {task: hover, also_evaluate: {as_trained: {}}}}", "[0]", "as_trained"),
+        ("{'a; echo': {task: hover}}", "[0]", "pattern"),
+        ("{a: {task: hover}}", "[0, 0]", "twice"),
+        ("{a: {task: hover}", "[0]", "line 2"),
+    ],
+)
+def test_a_bad_study_is_refused_with_the_cause(experiments, seeds, message):
+    with pytest.raises(InputError, match=message):
+        variants(experiments, seeds)
+
+
+@settings(max_examples=15)
+@given(arrays(float, st.tuples(st.integers(2, 4), st.integers(1, 9)), elements=st.floats(-1e3, 1e3)))
+def test_summaries_match_scipy_and_repeat(scores):
+    summary = over_seeds(scores)
+    assert summary == over_seeds(scores)
+    assert summary["iqm"] == pytest.approx(trim_mean(scores, 0.25, axis=None), abs=1e-9)
+    assert summary["std"] == pytest.approx(np.std(scores.mean(axis=1), ddof=1))
+    assert scores.min() - 1e-9 <= summary["iqm_interval"][0] <= summary["iqm_interval"][1] <= scores.max() + 1e-9
+
+
+def test_the_interval_reflects_seeds_that_disagree():
+    noise = np.random.default_rng(0).normal(size=(3, 200))
+    alike, apart = (np.ptp(over_seeds(noise + np.array([[-gap], [0], [gap]]))["iqm_interval"]) for gap in (0, 10))
+    assert alike < 0.4 and apart > 10
+
+
+def test_a_label_stays_text_in_a_table():
+    row = markdown(["a"], [["x|y <b> [link](to)\n# _z_"]]).splitlines()[2]
+    assert row == r"| x\|y \<b\> [link]\(to) # \_z\_ |"
