@@ -25,11 +25,11 @@ experiments:
   hover:
     task: hover
     overrides:
-      steps: 4000000
+      steps: 6000000
   pitwall:
     task: pitwall
     overrides:
-      steps: 8000000
+      steps: 12000000
       env:
         laps: 3
         compound: medium

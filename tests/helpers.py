@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,8 @@ def run_python(code):
 @contextmanager
 def started(*command):
     """A command in a process group of its own, all of which is ended on leaving."""
-    process = subprocess.Popen([*map(str, command)], env=_environment(), start_new_session=True)
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # which a shell's background jobs ignore
+    process = subprocess.Popen([*map(str, command)], env=_environment(), start_new_session=True, preexec_fn=hear_ctrl_c)
     try:
         yield process
     finally:

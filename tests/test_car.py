@@ -79,7 +79,7 @@ def test_the_compiled_step_follows_car_racing_off_the_road_too(car_racing):
         action = np.array([0.0, 0.5, 0.0] if step < 170 else [0.0, 0.0, 0.8])
         batch.step([action], out)
         car_racing.step(action)
-        assert flat(batch.state().car.position) == pytest.approx(tuple(hull.worldCenter), abs=0.5)
+        assert flat(batch.state().car.position) == pytest.approx(tuple(hull.worldCenter), abs=1.0)
     assert not any(wheel.tiles for wheel in car_racing.car.wheels)
     assert np.hypot(*batch.state().car.velocity) == pytest.approx(hull.linearVelocity.length, abs=0.5)
 

@@ -44,8 +44,8 @@ def random_actions(space, *shape):
 
 
 def short_lived(space, size):
-    """Random actions with long idle spells, which end an episode of any task."""
-    return random_actions(space, 1500, size) * (np.arange(1500) % 700 < 100)[:, None, None]
+    """Random actions, with long spells at their upper bounds, which spin a drone and park a car."""
+    return np.where((np.arange(2100) % 700 < 100)[:, None, None], random_actions(space, 2100, size), space.high)
 
 
 def rollout(envs, actions, seed=0):

@@ -173,8 +173,8 @@ def test_a_failed_gate_stops_training_unless_it_is_only_recorded(study):
     before = trainings()
     edit(
         PARAMS_FILE,
-        "algo: {n_envs: 8, n_steps: 32, batch_size: 256}",
-        "algo: {n_envs: 8, n_steps: 32, batch_size: 256}, env: {max_episode_seconds: 1}",
+        "steps: 512",
+        "steps: 512, env: {max_episode_seconds: 1}",
     )
     done = run("dvc", "repro", expect=255)
     assert "the gate failed: the reference succeeds in 0.0%" in done.stdout and trainings() == before

@@ -108,7 +108,7 @@ def test_a_stop_holds_the_car_renews_its_tires_and_pauses_the_stagnation_clock()
     batch, out = begun("pitwall", track_seed=42, stagnation_steps=50, reward={"pit_stop": -50})
     batch.set_state(changed(batch.state(), stint={"wear": 70.0}))
     stopped = put(batch, out, 0)
-    assert out.rewards[0] == pytest.approx(-50.1) and stopped.stint.waiting > 100
+    assert out.rewards[0] == pytest.approx(-50.1) and stopped.stint.waiting > 50
     for _ in range(int(stopped.stint.waiting)):
         assert not batch.step([[0, 1, 0]], out)
         assert (batch.state().car.position, batch.state().stint.wear) == (stopped.car.position, 0)

@@ -197,9 +197,9 @@ def test_e2_sb3_bootstraps_a_time_out_and_not_a_crash():
 def test_e4_training_outlives_a_diverged_slot():
     trained = learner()
     trained.improve()
-    trained.batch.job.blocks[0, :, 3] = np.nan
+    trained.batch.job.blocks[0, : trained.batch.layout.state.stop, 3] = np.nan
     trained.improve()
-    assert trained.take_metrics()["rollout/diverged"] == 1
+    assert trained.take_episode_metrics()["rollout/diverged"] == 1
     assert all(np.isfinite(array).all() for array in trained.policy({}).arrays.values())
 
 

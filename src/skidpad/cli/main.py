@@ -54,7 +54,7 @@ def train(task: TaskId, overrides: Overrides = None, out: Out = None, json: Json
     """Train a policy. The same command again resumes."""
     from skidpad.study import training
     from skidpad.study.config import parse_overrides, run_config
-    from skidpad.study.runs import read_record
+    from skidpad.study.folder import read_record
 
     folder = training.train(run_config(task, parse_overrides(overrides or [])), out)
     record = read_record(folder)

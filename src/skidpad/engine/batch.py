@@ -14,7 +14,7 @@ from skidpad.engine.lanes import LANES
 from skidpad.engine.random import Purpose, streams
 from skidpad.engine.rules import Rules
 from skidpad.engine.step import Job, Layout, Outputs, block_reference, block_step, reason_names
-from skidpad.engine.threads import threaded, usable_threads
+from skidpad.engine.threads import over_blocks, usable_threads
 from skidpad.engine.trees import leaves, numba_type, unflatten
 
 MAX_SLOTS = 2**20
@@ -53,7 +53,7 @@ class Batch:
             weights=rules.terms(**{name: float(weight) for name, weight in weights.items()}),
             max_steps=float(max_steps),
             reasons=names.view(np.uint32).reshape(len(names), -1),
-            blocks=_aligned_zeros((blocks, self.layout.size, LANES)),
+            blocks=aligned_zeros((blocks, self.layout.size, LANES)),
             streams=np.zeros((self.size, 3), np.uint64),
             due=np.ones(self.size, bool),
         )
@@ -95,6 +95,10 @@ class Batch:
         """Begin a new episode in each slot that is due, and observe all."""
         self._run((self.job, self._no_actions, out))
 
+    def observation(self, out: Outputs) -> Any:
+        """What the agents see after the call that filled `out`."""
+        return out.observations
+
     def reasons(self, out: Outputs) -> np.ndarray:
         """Why each slot's episode ended, as text; empty where it goes on."""
         return out.reasons.view(self._reason_type)
@@ -131,11 +135,8 @@ class Batch:
     @cached_property
     def _run(self) -> Callable[[Any], int]:
         work = numba_type((self.job, self._no_actions, self.outputs()))
-        compiled, blocks = _compile(_step, block_step, self.rules, (work, types.intp, types.intp)), len(self.job.blocks)
-        if self.threads > 1:
-            return threaded(compiled, blocks, self.threads)
-        entry = compiled.entry_point
-        return lambda work: entry(work, 0, blocks)
+        compiled = _compile(_step, block_step, self.rules, (work, types.intp, types.intp))
+        return over_blocks(compiled, len(self.job.blocks), self.threads)
 
     @cached_property
     def _control(self) -> Callable[[Job, np.ndarray], None]:
@@ -162,7 +163,7 @@ def _control(job: Job, actions: np.ndarray) -> None:
         _per_block(job, actions, index)
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
     """Start on a cache line, so that no vector load straddles two."""
     size = int(np.prod(shape))
     spare = np.zeros(size + 16, np.float32)

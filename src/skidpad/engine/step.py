@@ -18,7 +18,7 @@ Kernel = Callable[..., Any]
 # Endings that any task can have, beside its own positive ones. They index `Job.reasons` from its end.
 TIME_LIMIT, DIVERGED = f32(-1), f32(-2)
 
-_clip_all, _finite = leafwise(clip), leafwise(finite_or_zero)
+_clip_all, finite = leafwise(clip), leafwise(finite_or_zero)
 
 
 class Job(NamedTuple):
@@ -205,7 +205,7 @@ def _observe(rules: Rules, layout: Layout) -> Kernel:
     @kernel
     def observe(p: Any, block: np.ndarray, observations: np.ndarray, live: int) -> None:
         for lane in lanes():
-            store(block, lane, _finite(look(p, state(block, lane))))
+            store(block, lane, finite(look(p, state(block, lane))))
         for lane in lanes(live):
             write(observations, lane, seen(block, lane))
 
@@ -243,7 +243,7 @@ def _report(rules: Rules, layout: Layout) -> Kernel:
                 count += 1
                 s, reason = state(block, lane), clock(block, lane).ending
                 successes[lane] = reason != DIVERGED and succeeded(job.params, s)
-                store_metrics(block, lane, _finite(measure(job.params, s)))
+                store_metrics(block, lane, finite(measure(job.params, s)))
                 for i in range(characters):
                     reasons[lane * characters + i] = job.reasons[int(reason), i]
                 for i in range(size):

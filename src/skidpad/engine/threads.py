@@ -26,9 +26,11 @@ def usable_threads(wanted: int | None) -> int:
     return 1 if _forked else min(wanted or available_cores(), available_cores(), numba.config.NUMBA_NUM_THREADS)
 
 
-def threaded(compiled: Any, blocks: int, threads: int) -> Callable[[Any], int]:
+def over_blocks(compiled: Any, blocks: int, threads: int) -> Callable[[Any], int]:
     """For a compiled `f(work, first_block, last_block) -> int`, the function of `work` that sums it over all blocks."""
-    work = compiled.signature.args[0]
+    entry, work = compiled.entry_point, compiled.signature.args[0]
+    if threads == 1:
+        return lambda work: entry(work, 0, blocks)
 
     @intrinsic
     def call(_: Any, function: Any, pointer: Any, first: Any, last: Any) -> Any:

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict, Space
 
 from skidpad.common.errors import unknown
 from skidpad.engine.batch import Batch
+from skidpad.engine.pixels import PixelBatch
 from skidpad.engine.step import Outputs
 from skidpad.engine.trees import leaves
 from skidpad.tasks.task import Task
@@ -14,9 +15,19 @@ from skidpad.tasks.task import Task
 RENDER_MODES = ["rgb_array"]
 
 
-def observation_space(batch: Batch) -> Box:
+def observation_space(batch: Batch) -> Space[Any]:
     largest = np.finfo(np.float32).max  # always finite
-    return Box(-largest, largest, (len(batch.layout.observation.names),), np.float32)
+    if not isinstance(batch, PixelBatch):
+        return Box(-largest, largest, (len(batch.layout.observation.names),), np.float32)
+    image, gauges = Box(0, 255, batch.image_shape, np.uint8), batch.film.gauges.shape[1]
+    return Dict(image=image, state=Box(-largest, largest, (gauges,), np.float32)) if gauges else image
+
+
+def of_slot(observations: Any, slot: int) -> Any:
+    """A copy of one slot's observation."""
+    if isinstance(observations, dict):
+        return {key: value[slot].copy() for key, value in observations.items()}
+    return observations[slot].copy()
 
 
 def action_space(batch: Batch) -> Box:

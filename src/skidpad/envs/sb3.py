@@ -22,7 +22,7 @@ class TaskVecEnv(VecEnv):
         super().__init__(num_envs, interface.observation_space(self.batch), interface.action_space(self.batch))
         self.batch.seed(secrets.randbits(63))
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Any:
         if self._seeds[0] is not None:
             self.batch.seed(self._seeds[0])  # the slots differ without SB3's seed + i, which runs would share
         self._reset_seeds()
@@ -35,16 +35,15 @@ class TaskVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         out = self.batch.outputs()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        if not self.batch.step(self._actions, out):
-            return out.observations, out.rewards, out.ended, infos
+        ended, observations = self.batch.step(self._actions, out), self.batch.observation(out)
         for slot in np.flatnonzero(out.ended).tolist():
-            info = infos[slot] = interface.episode_info(self.batch, out, slot)
-            info["terminal_observation"], info["TimeLimit.truncated"] = (
-                out.observations[slot],
-                bool(out.truncated[slot]),
-            )
-            info["episode"] = {"r": info["episode_return"], "l": int(info["episode_length"])}
-        return self._restart(), out.rewards, out.ended, infos
+            infos[slot] = interface.episode_info(self.batch, out, slot)
+            infos[slot] |= {
+                "terminal_observation": interface.of_slot(observations, slot),
+                "TimeLimit.truncated": bool(out.truncated[slot]),
+                "episode": {"r": infos[slot]["episode_return"], "l": int(infos[slot]["episode_length"])},
+            }
+        return self._restart() if ended else observations, out.rewards, out.ended, infos
 
     def get_images(self) -> Sequence[np.ndarray]:
         return [interface.frame(self.task, self.batch, slot) for slot in range(self.num_envs)]
@@ -64,10 +63,10 @@ class TaskVecEnv(VecEnv):
     def close(self) -> None:
         """A batch holds nothing but memory."""
 
-    def _restart(self) -> np.ndarray:
+    def _restart(self) -> Any:
         out = self.batch.outputs()
         self.batch.restart(out)
-        return out.observations
+        return self.batch.observation(out)
 
 
 def make(

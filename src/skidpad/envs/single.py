@@ -12,7 +12,7 @@ from skidpad.tasks.registry import make_task
 from skidpad.tasks.task import Task
 
 
-class TaskEnv(gymnasium.Env[np.ndarray, np.ndarray]):
+class TaskEnv(gymnasium.Env[Any, np.ndarray]):
     """After `reset(seed=s, options={"slot": i})` it plays the episodes of slot i of a vector env seeded with s."""
 
     def __init__(self, task: Task, render_mode: str | None = None) -> None:
@@ -23,18 +23,16 @@ class TaskEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self._out, self._action = self.batch.outputs(), np.zeros(self.batch.action_shape, np.float32)
         self._seeded = self._running = False
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None or not self._seeded:
             first = int(self.np_random.integers(2**63)) if seed is None else seed
             self.batch.seed(first, first_slot=(options or {}).get("slot", 0))
         self._seeded = self._running = self.batch.job.due[0] = True
         self.batch.restart(self._out)
-        return self._out.observations[0].copy(), {}
+        return interface.of_slot(self.batch.observation(self._out), 0), {}
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise ResetNeeded("call reset() before step(), and again after an episode ends")
         action, out = np.asarray(action), self._out
@@ -43,7 +41,8 @@ class TaskEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self._action[0] = action
         self._running = not self.batch.step(self._action, out)
         info = {} if self._running else interface.episode_info(self.batch, out, 0)
-        return out.observations[0].copy(), out.rewards.item(), out.terminated.item(), out.truncated.item(), info
+        observation = interface.of_slot(self.batch.observation(out), 0)
+        return observation, out.rewards.item(), out.terminated.item(), out.truncated.item(), info
 
     def render(self) -> Any:
         if not self._seeded:

@@ -32,7 +32,7 @@ class TaskVectorEnv(VectorEnv):
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """With a seed for each slot, each plays what a single env would. `options["reset_mask"]` picks slots."""
         job = self.batch.job
         mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
@@ -44,16 +44,16 @@ class TaskVectorEnv(VectorEnv):
         job.due[:] = mask
         self.batch.restart(out)
         job.due[:], self._seeded = waiting, True
-        return out.observations, {}
+        return self.batch.observation(out), {}
 
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if not self._seeded:
             raise ResetNeeded("call reset() before step()")
         out, info = self.batch.outputs(), {}
         if self.batch.step(actions, out):
             info = dict.fromkeys(self._masks, out.ended)
             info.update(zip(self._keys, (out.succeeded, self.batch.reasons(out), *out.summary), strict=True))
-        return out.observations, out.rewards, out.terminated, out.truncated, info
+        return self.batch.observation(out), out.rewards, out.terminated, out.truncated, info
 
     def render(self) -> Any:
         if not self._seeded:

@@ -1,6 +1,7 @@
 """A trained policy: plain arrays and a header in one safetensors file. Acting needs only NumPy."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,33 +9,26 @@ import numpy as np
 
 from skidpad.common.errors import InputError
 from skidpad.common.files import PUBLISHED, checksum, load_arrays, save_arrays
+from skidpad.policy.eye import Eye, convolve
 
 ACTIVATIONS = {"relu": lambda x: np.maximum(x, 0, out=x), "tanh": lambda x: np.tanh(x, out=x)}
 BEST = Path("policies", "best.safetensors")  # inside a run folder
 
-_STATISTICS = ("observation_mean", "observation_scale", "action_low", "action_high", "action_deviation")
+_STATISTICS, _CONVOLUTION = ("observation_mean", "observation_scale"), ("kernel", "kernel_bias")
 
 
 @dataclass(frozen=True)
 class Policy:
-    """A perceptron from normalised observations to the mean of a Gaussian over actions.
-
-    The header has `task`, `task_version`, `observation` (the name of each entry), `activation`,
-    `observation_clip`, the `config` of the run, its `steps` so far, and library `versions`.
-    """
+    """A network from observations to the mean of a Gaussian over actions; docs/formats.md has its fields."""
 
     header: dict[str, Any]
-    arrays: dict[str, np.ndarray]  # `_STATISTICS`, then `weight.N` of shape (inputs, outputs) and `bias.N`
+    arrays: dict[str, np.ndarray]
 
     def predict(
         self, observation: Any, state: None = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[np.ndarray, None]:
         """Actions for one observation or a batch, and the policy's memory (this kind has none). As in SB3."""
-        arrays, limit, size = self.arrays, self.header["observation_clip"], len(self.header["observation"])
-        x = np.asarray(observation, np.float32)
-        if x.shape[-1:] != (size,):
-            raise InputError(f"this {self.header['task']} policy needs observations of {size} values, not {x.shape}")
-        x = np.clip((x - arrays["observation_mean"]) * arrays["observation_scale"], -limit, limit)
+        arrays, x = self.arrays, self._look(self.eye, observation) if self.eye else self._normalise(observation)
         for layer in range(self._layers):
             x = ACTIVATIONS[self.header["activation"]](x) if layer else x
             x = x @ arrays[f"weight.{layer}"]
@@ -43,26 +37,52 @@ class Policy:
             x += arrays["action_deviation"] * np.random.standard_normal(x.shape)
         return np.clip(x, arrays["action_low"], arrays["action_high"]), None
 
+    @cached_property
+    def eye(self) -> Eye | None:
+        return Eye(**self.header["eye"]) if "eye" in self.header else None
+
     def save(self, path: Path) -> None:
         save_arrays(path, "policy", self.header, self.arrays)
 
     def checksum(self) -> str:
         return checksum(self.header, self.arrays)
 
-    def check_fits(self, task: str, version: int, observation: list[str]) -> None:
+    def check_fits(self, task: str, version: int, *layouts: list[str]) -> None:
+        """Refuse another task, another version of it, or an observation that is none of `layouts`."""
         header = self.header
         if header["task"] != task:
             raise InputError(f"this policy is for the task '{header['task']}', not '{task}'")
         if header["task_version"] != version:
-            raise InputError(
-                f"this policy is for version {header['task_version']} of {task}, which is now at {version}"
-            )
-        if header["observation"] != observation:
-            raise InputError(f"this policy was trained on another layout of {task}'s observation")
+            raise InputError(f"this policy is for version {header['task_version']} of {task}, not {version}")
+        if header["observation"] not in layouts:
+            theirs, ours = (f"{len(names)} entries from '{names[0]}'" for names in (header["observation"], layouts[0]))
+            raise InputError(f"this policy was trained on another layout of {task}'s observation: {theirs}, not {ours}")
 
-    @property
+    def missing_arrays(self) -> list[str]:
+        convolutions = [f"{kind}.{i}" for i in range(len(self.header.get("strides", []))) for kind in _CONVOLUTION]
+        layers = [f"{kind}.{i}" for i in range(max(self._layers, 1)) for kind in ("weight", "bias")]
+        needed = [*(convolutions or _STATISTICS), *layers, "action_low", "action_high", "action_deviation"]
+        return [name for name in needed if name not in self.arrays]
+
+    @cached_property
     def _layers(self) -> int:
-        return (len(self.arrays) - len(_STATISTICS)) // 2
+        return sum(name.startswith("weight.") for name in self.arrays)
+
+    def _normalise(self, observation: Any) -> np.ndarray:
+        size, limit = len(self.header["observation"]), self.header["observation_clip"]
+        if np.shape(observation)[-1:] != (size,):
+            task = self.header["task"]
+            raise InputError(f"this {task} policy needs observations of {size} values, not {np.shape(observation)}")
+        mean, scale = (self.arrays[name] for name in _STATISTICS)
+        return np.clip((np.asarray(observation, np.float32) - mean) * scale, -limit, limit)
+
+    def _look(self, eye: Eye, observation: Any) -> np.ndarray:
+        rows = eye.encode(observation)
+        view, panel, gauges = eye.split(rows.reshape(-1, eye.size))
+        for i, stride in enumerate(self.header["strides"]):
+            weight, bias = (self.arrays[f"{kind}.{i}"] for kind in _CONVOLUTION)
+            view = convolve(view, weight, bias, stride)
+        return np.hstack([view.reshape(len(view), -1), panel, gauges]).reshape(*rows.shape[:-1], -1)
 
 
 def policy_file(source: str | Path) -> Path:
@@ -83,7 +103,6 @@ def load_policy(source: str | Path) -> Policy:
     """Load a policy file, the best policy of a run folder, or the published policy of a task id."""
     path = policy_file(source)
     policy = Policy(*load_arrays(path, "policy"))
-    layers = [f"{kind}.{i}" for i in range(max(policy._layers, 1)) for kind in ("weight", "bias")]
-    if missing := [name for name in (*_STATISTICS, *layers) if name not in policy.arrays]:
+    if missing := policy.missing_arrays():
         raise InputError(f"{path} is damaged: it has no {missing[0]}")
     return policy

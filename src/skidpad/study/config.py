@@ -1,38 +1,86 @@
 """The config of a training run, from a task's tuned defaults and a user's overrides."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
 
-from pydantic import Field, SerializeAsAny
+from pydantic import Field, SerializeAsAny, model_validator
 
-from skidpad.agents.settings import PPOSettings
-from skidpad.common.errors import InputError
+from skidpad.agents.settings import LEARNERS, DaggerSettings, LearnerSettings
+from skidpad.common.errors import InputError, unknown
+from skidpad.common.nested import flatten, merge, unflatten
 from skidpad.common.settings import Seed, Settings
-from skidpad.tasks.registry import make_task, task_class
+from skidpad.engine.pixels import check_image_memory
+from skidpad.policy.policy import Policy
+from skidpad.study.controllers import teacher_for
+from skidpad.study.folder import CHECKPOINT, RECORD, read_record
+from skidpad.tasks.registry import make_task
 from skidpad.tasks.task import Task
 
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
+MAX_SAMPLE_BYTES = 2**32
+
+
 class RunConfig(Settings):
     env: SerializeAsAny[Task]
-    algo: PPOSettings = Field(default_factory=PPOSettings)
+    algo: SerializeAsAny[LearnerSettings]
     seed: Seed = 0
-    steps: Annotated[int, Field(ge=1, le=10**12)]  # rounded up to whole rollouts
+    steps: Annotated[int, Field(ge=1, le=10**12)] = 2_000_000  # rounded up to whole rollouts
+    parent: Path | None = None  # a finished run, whose network and optimiser this one starts from
     threads: Annotated[int, Field(ge=1, le=1024)] = 1  # for the simulator, torch and BLAS alike
     evaluations: Annotated[int, Field(ge=1, le=10_000)] = 20  # each also logs and saves a checkpoint
     selection_episodes: Episodes = 128
 
+    def files(self) -> dict[str, Path]:
+        return {"parent": self.parent / CHECKPOINT} if self.parent else {}
+
     def identity(self) -> dict[str, Any]:
-        return {"task": self.env.id} | super().identity() | {"env": self.env.identity()}
+        algo = self.algo.identity() | ({"teacher": teacher.checksum()} if (teacher := self.teacher()) else {})
+        return {"task": self.env.id} | super().identity() | {"env": self.env.identity(), "algo": algo}
 
     def plain(self) -> dict[str, Any]:
         return {"task": self.env.id} | self.model_dump(mode="json")
 
+    def teacher(self) -> Policy | None:
+        """The trained policy that an imitating learner follows, unless that is the reference."""
+        return teacher_for(self.env, self.algo.teacher) if isinstance(self.algo, DaggerSettings) else None
 
-def run_config(task_id: str, overrides: Mapping[str, Any]) -> RunConfig:
-    values = merge(task_class(task_id).training, overrides)
-    return RunConfig.parse(values | {"env": make_task(task_id, values.get("env"))})
+    def check_can_follow(self, parent: Mapping[str, Any]) -> None:
+        """Refuse a parent, given by its plain config, whose network is of another shape."""
+        ours, theirs = dict(flatten(self.plain())), dict(flatten(parent))
+        for key in ("task", "env.observation", "env.frame_stack", "algo.width", "algo.layers", "algo.activation"):
+            if ours.get(key) != theirs.get(key):
+                raise InputError(f"the parent has {key}={theirs.get(key)}, so this run cannot have {ours.get(key)}")
+
+    @model_validator(mode="after")
+    def _can_start(self) -> Self:
+        if eye := self.env.eye():
+            check_image_memory(self.env.imager, eye.frames, self.algo.n_envs)
+            if 4 * eye.size * self.algo.samples_held > MAX_SAMPLE_BYTES:
+                most = MAX_SAMPLE_BYTES // (4 * eye.size)
+                raise InputError(f"the learner would hold {self.algo.samples_held:,} images, and the limit is {most:,}")
+        self.teacher()
+        return self
+
+
+def run_config(task_id: str, overrides: Mapping[str, Any], parent: Mapping[str, Any] | None = None) -> RunConfig:
+    """`parent` is the plain config of a parent that has yet to run. A run takes its network's shape from its parent."""
+    task, algo = make_task(task_id, overrides.get("env")), overrides.get("algo", {})
+    if not isinstance(algo, Mapping):
+        raise InputError(f"algo: give a learner's name or its settings, not {algo!r}")
+    tuned = task.pixel_training if task.frames else task.training
+    if (name := str(algo.get("name", next(iter(tuned))))) not in LEARNERS:
+        raise unknown("learner", name, LEARNERS)
+    if overrides.get("parent"):
+        parent = _finished_training(Path(str(overrides["parent"])))["config"]
+    shape = {key: parent["algo"][key] for key in ("width", "layers", "activation")} if parent else {}
+    values = merge(merge(tuned.get(name, {}), {"algo": shape}), overrides)
+    config = RunConfig.parse(values | {"env": task, "algo": LEARNERS[name].parse(values["algo"], "algo.")})
+    if parent:
+        config.check_can_follow(parent)
+    return config
 
 
 def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
@@ -43,30 +91,18 @@ def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
         if not equals or not key:
             raise InputError(f"'{argument}' is not an override: write KEY=VALUE, such as env.robot=crazyflie")
         pairs.append((key.lstrip("+"), _value(text)))
-    return unflatten(pairs)
+    return nest_overrides(pairs)
 
 
-def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in over.items():
-        both_nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = merge(merged[key], value) if both_nested else value
-    return merged
+def nest_overrides(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """`algo=NAME` is short for `algo.name=NAME`."""
+    return unflatten(("algo.name" if key == "algo" and isinstance(value, str) else key, value) for key, value in pairs)
 
 
-def unflatten(values: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """Dotted keys and their values, as a nested mapping."""
-    nested: dict[str, Any] = {}
-    for dotted, value in values:
-        for key in reversed(("algo.name" if dotted == "algo" else dotted).split(".")):
-            value = {key: value}
-        nested = merge(nested, value)
-    return nested
-
-
-def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        yield from flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(f"{prefix}{key}", value)]
+def _finished_training(folder: Path) -> dict[str, Any]:
+    if not (folder / RECORD).is_file() or "best" not in (record := read_record(folder)):
+        raise InputError(f"parent: {folder} is not the folder of a finished training run")
+    return record
 
 
 def _value(text: str) -> Any:

@@ -6,9 +6,9 @@ from typing import Any
 
 from skidpad.common.errors import InputError, unknown
 from skidpad.common.files import PUBLISHED
+from skidpad.common.nested import merge
 from skidpad.engine.trees import leaf_names
 from skidpad.policy.policy import Policy, load_policy
-from skidpad.study.config import merge
 from skidpad.study.folder import INPUTS
 from skidpad.study.rollouts import SCRIPTED, Controller
 from skidpad.tasks.registry import make_task, task_class
@@ -16,36 +16,60 @@ from skidpad.tasks.task import Task
 
 
 def task_and_controller(task_id: str, source: str, env: Mapping[str, Any]) -> tuple[Task, Controller]:
-    """A trained policy brings the env config that it was trained with, and `env` overrides that."""
+    """A user's policy brings the env config that it was trained with, and `env` overrides that."""
     task_class(task_id)
-    controller, trained_with = _load(task_id, source), {}
-    if isinstance(controller, Policy) and controller.header["task"] == task_id and source != "published":
-        trained_with = controller.header["config"]["env"]
+    if (
+        source != "published"
+        and isinstance(policy := load_controller(source), Policy)
+        and policy.header["task"] == task_id
+    ):
         # A run folder keeps its own copies of the files that it read.
-        trained_with = trained_with | {path.parent.name: path for path in Path(source, INPUTS).glob("*/[!.]*")}
-    task = make_task(task_id, merge(trained_with, env))
-    return task, _fitting(task, controller, source)
+        copies = {path.parent.name: path for path in Path(source, INPUTS).glob("*/[!.]*")}
+        env = merge(policy.header["config"]["env"] | copies, env)
+    task = make_task(task_id, env)
+    return task, controller_for(task, source)
 
 
 def controller_for(task: Task, source: str) -> Controller:
-    return _fitting(task, _load(task.id, source), source)
+    controller = _published(task) if source == "published" else load_controller(source)
+    if isinstance(controller, Policy):
+        controller.check_fits(task.id, task.version, task.observation_layout())
+    return controller
 
 
-def _load(task_id: str, source: str) -> Controller:
+def teacher_for(task: Task, source: str) -> Policy | None:
+    """None for the reference. A teacher may see what its student sees, or the task's state observation."""
+    teacher = _published(task) if source == "published" else load_controller(source)
+    if isinstance(teacher, Policy):
+        teacher.check_fits(task.id, task.version, task.observation_layout(), leaf_names(task.rules.observation))
+        return teacher
+    if teacher != "reference":
+        raise InputError(f"a teacher is the reference or a trained policy, not '{teacher}'")
+    return None
+
+
+def load_controller(source: str) -> Controller:
     if source in SCRIPTED:
         return source
-    if source == "published":
-        if not (PUBLISHED / f"{task_id}.safetensors").is_file():
-            raise InputError(f"{task_id} has no published policy")
-        return load_policy(PUBLISHED / f"{task_id}.safetensors")
     if source.isidentifier() and not Path(source).exists():
         raise unknown("policy", source, [*SCRIPTED, "published"])
     return load_policy(Path(source))
 
 
-def _fitting(task: Task, controller: Controller, source: str) -> Controller:
-    if isinstance(controller, Policy):
-        controller.check_fits(task.id, task.version, leaf_names(task.rules.observation))
-        if source == "published" and (robot := controller.header["config"]["env"]["robot"]) != task.robot:
-            raise InputError(f"{task.id} has a published policy for {robot}, but none for {task.robot}")
-    return controller
+def published_name(task: Task) -> str:
+    """The task's id, then its robot and kind of observation where they are not the defaults."""
+    fields = type(task).model_fields
+    unusual = [
+        key
+        for key in ("robot", "observation", "frame_stack")
+        if key in fields and getattr(task, key) != fields[key].default
+    ]
+    return "-".join([task.id, *(str(getattr(task, key)) for key in unusual)])
+
+
+def _published(task: Task) -> Policy:
+    path = PUBLISHED / f"{published_name(task)}.safetensors"
+    if not path.is_file():
+        others = ", ".join(sorted(other.stem for other in PUBLISHED.glob(f"{task.id}*"))) or "none"
+        raise InputError(f"there is no published policy for {path.stem}; this task has: {others}")
+    return load_policy(path)

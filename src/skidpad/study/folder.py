@@ -1,6 +1,9 @@
 """Where things are in a study, which is the working directory, and in a run folder."""
 
 from pathlib import Path
+from typing import Any
+
+from skidpad.common.files import check_stamp, read_json
 
 PARAMS = Path("params.yaml")
 PLANS = Path("plans")
@@ -14,3 +17,9 @@ EVIDENCE = Path("evidence")
 STORE, ARTIFACTS = Path("mlflow.db"), Path("mlartifacts")
 
 RECORD, METRICS, LOCK, CHECKPOINT, INPUTS = "run.json", "metrics.csv", ".lock", "checkpoint.safetensors", "inputs"
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    record = read_json(folder / RECORD)
+    check_stamp(record, "run", folder / RECORD)
+    return record

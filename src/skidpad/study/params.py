@@ -7,8 +7,9 @@ from pydantic import Field, StringConstraints, field_validator
 from ruamel.yaml import YAML, YAMLError
 
 from skidpad.common.errors import InputError, unknown
+from skidpad.common.nested import flatten, merge, unflatten
 from skidpad.common.settings import Seed, Settings
-from skidpad.study.config import Episodes, RunConfig, flatten, merge, run_config, unflatten
+from skidpad.study.config import Episodes, RunConfig, run_config
 from skidpad.study.folder import PARAMS, TIRE_MODEL
 from skidpad.tasks.registry import make_task, task_class
 from skidpad.tasks.task import Task

@@ -61,7 +61,7 @@ def headline(summary: dict[str, Any], prefix: str) -> dict[str, float | None]:
     return {f"{prefix}/{name}": value for name, value in figures.items()}
 
 
-def actor(controller: Controller, batch: Batch, seed: int, first: int = 0) -> Callable[[np.ndarray], np.ndarray]:
+def actor(controller: Controller, batch: Batch, seed: int, first: int = 0) -> Callable[[Any], np.ndarray]:
     """The function from each step's observations to its actions."""
     low, high, steps = np.array(batch.rules.low), np.array(batch.rules.high), count()
     if isinstance(controller, Policy):
@@ -82,7 +82,7 @@ def _play_batch(
     batch.seed(seed, purpose, first)
     batch.restart(out)
     while playing.any():
-        actions = act(out.observations)
+        actions = act(batch.observation(out))
         ended = batch.step(actions, out)
         if watcher:
             slots = np.flatnonzero(playing)

@@ -13,9 +13,9 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from skidpad.common.errors import InputError
-from skidpad.common.files import check_stamp, data_hash, read_json, stamp, write, write_json
+from skidpad.common.files import data_hash, stamp, write, write_json
 from skidpad.common.versions import versions
-from skidpad.study.folder import LOCK, METRICS, RECORD, RUNS
+from skidpad.study.folder import LOCK, METRICS, RECORD, RUNS, read_record
 from skidpad.study.tracking import Mirror
 
 
@@ -72,19 +72,13 @@ def open_run(kind: str, name: str, config: Mapping[str, Any], identity: Any, out
             run.save(status=status)
 
 
-def read_record(folder: Path) -> dict[str, Any]:
-    record = read_json(folder / RECORD)
-    check_stamp(record, "run", folder / RECORD)
-    return record
-
-
 def read_metrics(folder: Path) -> list[tuple[Any, ...]]:
     """Rows of step, name and value."""
     return list(read_table(folder / METRICS).itertuples(index=False)) if (folder / METRICS).is_file() else []
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, float_precision="round_trip", keep_default_na=False)
+    return pd.read_csv(path, keep_default_na=False)
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

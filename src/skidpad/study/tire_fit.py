@@ -9,8 +9,8 @@ from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.model_selection import train_test_split
 
 from skidpad.common.files import file_hash, write_json
+from skidpad.common.nested import flatten
 from skidpad.common.sources import code_hash
-from skidpad.study.config import flatten
 from skidpad.study.runs import open_run, write_table
 from skidpad.tires.features import COMPOUNDS, FEATURES, MAX_WEAR
 from skidpad.tires.forest import Forest, save_forest

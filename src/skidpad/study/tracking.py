@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from skidpad.study.config import flatten
+from skidpad.common.nested import flatten
 from skidpad.study.folder import ARTIFACTS, CHECKPOINT, LOCK, STORE
 
 EXPERIMENT = "skidpad"

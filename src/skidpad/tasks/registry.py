@@ -21,6 +21,9 @@ TASKS = {
     "pitwall": Entry(
         "skidpad.tasks.racing.pitwall", "Pitwall", ("race_car",), "Finish a race on tires that wear, with pit stops"
     ),
+    "carracing": Entry(
+        "skidpad.tasks.racing.carracing", "CarRacing", ("race_car",), "Gymnasium's CarRacing-v3: one lap, from pixels"
+    ),
     "hover": Entry(
         "skidpad.tasks.aerial.hover",
         "Hover",

@@ -8,7 +8,10 @@ from pydantic import Field, field_validator, model_validator
 from skidpad.common.errors import InputError, unknown
 from skidpad.common.settings import Settings
 from skidpad.engine.batch import MAX_STEPS, Batch
+from skidpad.engine.pixels import Imager, PixelBatch
 from skidpad.engine.rules import Rules
+from skidpad.engine.trees import leaf_names
+from skidpad.policy.eye import Eye
 from skidpad.tasks.registry import TASKS
 from skidpad.worlds.scene import Scene
 
@@ -20,7 +23,10 @@ class Task(Settings):
     version: ClassVar[int] = 0  # raised when a change makes the task's old policies unfit
     rules: ClassVar[Rules]
     position: ClassVar[str]  # the part of the state that holds the vehicle's position
-    training: ClassVar[dict[str, Any]]  # tuned defaults, under the user's overrides
+    imager: ClassVar[Imager]  # for a task that can be played from pixels
+    # Tuned defaults for each learner, under the user's overrides. The first is the default learner.
+    training: ClassVar[dict[str, Any]]
+    pixel_training: ClassVar[dict[str, Any]]
     needs_success: ClassVar[tuple[str, ...]] = ()  # metrics that mean something only in a successful episode
 
     robot: str
@@ -44,6 +50,11 @@ class Task(Settings):
     def scene(self, p: Any, s: Any) -> Scene: ...
 
     @property
+    def frames(self) -> int:
+        """How many stacked images the agent sees; 0 if it sees the state observation."""
+        return 0
+
+    @property
     def max_steps(self) -> int:
         return max(1, round(self.time_limit / self.period))
 
@@ -52,7 +63,20 @@ class Task(Settings):
         return cls.rules.metrics._fields
 
     def batch(self, size: int, threads: int | None = None) -> Batch:
-        return Batch(self.rules, self.params, self.reward, self.max_steps, size, threads)
+        arguments = self.rules, self.params, self.reward, self.max_steps
+        if self.frames:
+            return PixelBatch(self.imager, self.frames, *arguments, size=size, threads=threads)
+        return Batch(*arguments, size, threads)
+
+    def observation_layout(self) -> list[str]:
+        return self.imager.names(self.frames) if self.frames else leaf_names(self.rules.observation)
+
+    def eye(self) -> Eye | None:
+        """How a policy looks at this task's images, if it has any."""
+        if not self.frames:
+            return None
+        imager = self.imager
+        return Eye(imager.rows, imager.columns, self.frames, len(self.observation_layout()) - 1, *imager.panel)
 
     @field_validator("robot")
     @classmethod

@@ -6,6 +6,8 @@ the order of a step are those of Gymnasium 1.4.0; Box2D's five jointed bodies ar
 
 import math
 
+import numpy as np
+
 from skidpad.engine.geometry import Vec2, direction, dot, norm, turn, unit, unturn
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import clip
@@ -22,6 +24,19 @@ ROAD_GRIP, GRASS_GRIP = f32(400), f32(240)  # the most force that one wheel can 
 MAX_STEER, MAX_STEER_RATE = f32(0.4), f32(3)
 _STOP_PLAY = f32(math.radians(2))  # Box2D lets a joint rest this far past its stop
 MAX_SPEED = f32(100)  # Box2D moves a body 2 units a step at most
+
+# The hull's outline as trapezia about its origin: the front's x and half-width, then the back's.
+HULL = np.array(
+    [
+        (2.6, 1.2, 2.2, 1.2),
+        (2.4, 0.3, 0.4, 0.4),
+        (0.4, 0.5, -0.2, 1.0),
+        (-0.2, 1.0, -0.8, 1.0),
+        (-0.8, 1.0, -1.8, 0.4),
+        (-1.8, 1.0, -2.4, 1.0),
+    ],
+    np.float32,
+)
 
 
 class Controls(Tree):

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from skidpad.engine.geometry import Vec2, dot, norm, unturn
+from skidpad.engine.geometry import Vec2, dot, norm, turn, unturn
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import flag, index, nearest_whole
 from skidpad.engine.trees import Tree
@@ -74,6 +74,13 @@ def centre(road: Road, tile: float) -> Vec2:
 def tangent(road: Road, tile: float) -> Vec2:
     i = _wrap(road, tile)
     return Vec2(road.points[i, TANGENT_X], road.points[i, TANGENT_Y])
+
+
+@kernel
+def edge(road: Road, tile: float, side: float, beyond: float) -> Vec2:
+    """A point `beyond` the road's left edge, for a `side` of 1, or its right, for -1."""
+    reach = road.points[_wrap(road, tile), LEFT if side > 0.0 else RIGHT] + beyond
+    return centre(road, tile) + turn(tangent(road, tile), Vec2(0.0, side * reach))
 
 
 @kernel

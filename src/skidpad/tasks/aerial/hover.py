@@ -112,17 +112,19 @@ def reference(p: Params, s: State) -> Action:
 class Hover(QuadrotorTask):
     id = "hover"
     training: ClassVar[dict[str, Any]] = {
-        "steps": 4_000_000,
-        "algo": {
-            "n_envs": 256,
-            "n_steps": 150,
-            "episode_steps": 150,
-            "batch_size": 1280,
-            "learning_rate": 0.005,
-            "gamma": 0.985,
-            "gae_lambda": 0.97,
-            "ent_coef": 0.003,
-        },
+        "ppo": {
+            "steps": 6_000_000,
+            "algo": {
+                "n_envs": 256,
+                "n_steps": 150,
+                "episode_steps": 150,
+                "batch_size": 1280,
+                "learning_rate": 0.005,
+                "gamma": 0.985,
+                "gae_lambda": 0.97,
+                "ent_coef": 0.003,
+            },
+        }
     }
     rules = Rules(
         state=State,

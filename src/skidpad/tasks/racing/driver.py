@@ -25,7 +25,12 @@ def drive(road: Road, tile: float, car: Car, grip: float, speed_limit: float) ->
     excess = speed - min(speed_limit, _safe_speed(road, tile, grip))
     spare_traction = 1.7 * grip - 0.12 * wheelspin(car) - 1.3 * abs(car.yaw_rate) * speed / _TRACTION
     gas = clip(-0.25 * excess, 0.0, 1.0) * clip(spare_traction, 0.0, 1.0)
-    return Controls(-steer, gas, clip(0.045 * excess, 0.0, 0.7 * grip))
+    return Controls(-steer, gas, brake_for(excess, grip))
+
+
+@kernel
+def brake_for(excess_speed: float, grip: float) -> float:
+    return clip(0.045 * excess_speed, 0.0, 0.7 * grip)
 
 
 @kernel

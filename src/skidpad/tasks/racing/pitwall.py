@@ -1,6 +1,7 @@
 """Finish a race of several laps, on tires whose wear a fitted model predicts at every step."""
 
 import math
+import re
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
@@ -10,22 +11,24 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from skidpad.common.errors import InputError, unknown
-from skidpad.common.settings import Fraction, NonNegative, Seed
-from skidpad.engine.geometry import Vec2, norm, unturn
+from skidpad.common.settings import Fraction, NonNegative
+from skidpad.engine.geometry import Vec2, norm
 from skidpad.engine.kernel import f32, kernel
-from skidpad.engine.maths import clip, flag
+from skidpad.engine.maths import flag
+from skidpad.engine.pixels import Imager
 from skidpad.engine.rules import Rules
 from skidpad.engine.trees import Tree
-from skidpad.tasks.racing import driver, race, scenery
+from skidpad.tasks.racing import camera, driver, race, racing
 from skidpad.tasks.racing.race import Params, Pit, State
-from skidpad.tasks.task import Task
+from skidpad.tasks.racing.racing import RacingTask, Sight, Venue
 from skidpad.tires.features import COMPOUNDS
 from skidpad.tires.forest import DEFAULT_MODEL, load_forest
-from skidpad.vehicles.car import DT, MAX_SPEED, MAX_STEER, Controls, wheelspin
+from skidpad.vehicles.car import DT, Controls
 from skidpad.worlds import random_circuit
-from skidpad.worlds.circuit import COLUMNS, SPACING, Road, X, Y, beyond_edge, centre, road_of
+from skidpad.worlds.canvas import SIDE
+from skidpad.worlds.circuit import SPACING, X, Y, beyond_edge, road_of
 from skidpad.worlds.circuit_file import read_circuit
-from skidpad.worlds.scene import Camera, Scene
+from skidpad.worlds.scene import Scene
 
 FRESH_GRIP = {"soft": 1.15, "medium": 1.0, "hard": 0.9}
 RUN_OFF = f32(3)  # beyond the road's edge, before the off-track cost begins
@@ -34,22 +37,21 @@ PLAYFIELD_MARGIN = 100.0
 
 
 class Observation(Tree):
-    """Every entry is scaled to about -1 to 1. Vectors are in the car's frame: x forward, y left."""
-
-    velocity: Vec2
-    yaw_rate: float
-    steer: float
-    gas: float
-    wheelspin: float  # of the rear wheels
-    offset: float  # from the road's middle: 1 at its left edge, -1 at its right
-    road: Vec2  # its direction
-    ahead: tuple[Vec2, Vec2, Vec2, Vec2, Vec2, Vec2, Vec2, Vec2]  # centre-line points, each over its distance
+    sight: Sight
     wear: float
     grip: float
     compound: float
     laps_left: float  # in tens, up to 1
     to_line: float  # 0 at the start line, 1 from 30 tiles before it
     waiting: float  # the share of a pit stop still to come
+
+
+class Gauges(Tree):
+    """What comes with the image. Each runs from 0 to 1."""
+
+    wear: float
+    lap: float  # the share of the laps that is complete
+    compound: float
 
 
 class Terms(Tree):
@@ -83,7 +85,7 @@ class Ending(IntEnum):
 def ending(p: Params, s: State) -> Ending:
     if s.progress.laps >= p.laps:
         return Ending.FINISHED
-    if (abs(s.car.position.x) > p.playfield.x) | (abs(s.car.position.y) > p.playfield.y):
+    if racing.out_of_bounds(p.venue, s.car):
         return Ending.OUT_OF_BOUNDS
     if s.progress.stagnant >= p.stagnation_steps:
         return Ending.STAGNATED
@@ -105,44 +107,38 @@ def reward(p: Params, s: State, a: Controls) -> Terms:
 
 
 @kernel
-def _ahead(road: Road, s: State, tiles: float) -> Vec2:
-    gap = centre(road, s.place.tile + tiles) - s.car.position
-    return unturn(s.car.heading, gap) * (1.0 / max(norm(gap), tiles * SPACING))
-
-
-@kernel
 def _tiles_to_line(s: State) -> float:
     return (s.progress.laps + 1.0) * s.circuit.tiles - s.place.tile
 
 
 @kernel
 def observe(p: Params, s: State) -> Observation:
-    car, place, road = s.car, s.place, road_of(p.circuits, s.circuit)
+    wear = p.tires_in_sight * s.stint.wear
     return Observation(
-        velocity=unturn(car.heading, car.velocity) * Vec2(1.0 / MAX_SPEED, 0.05),
-        yaw_rate=0.25 * car.yaw_rate,
-        steer=car.steer / MAX_STEER,
-        gas=car.gas,
-        wheelspin=clip(0.05 * wheelspin(car), -3.0, 3.0),
-        offset=clip((2.0 * place.offset - place.left + place.right) / (place.left + place.right), -4.0, 4.0),
-        road=unturn(car.heading, place.tangent),
-        ahead=(
-            _ahead(road, s, 2.0),
-            _ahead(road, s, 4.0),
-            _ahead(road, s, 6.0),
-            _ahead(road, s, 9.0),
-            _ahead(road, s, 12.0),
-            _ahead(road, s, 16.0),
-            _ahead(road, s, 21.0),
-            _ahead(road, s, 28.0),
-        ),
-        wear=0.01 * s.stint.wear,
-        grip=race.grip(p, s.stint.wear),
+        sight=racing.look(road_of(p.venue.circuits, s.circuit), s.car, s.place),
+        wear=0.01 * wear,
+        grip=race.grip(p, wear),
         compound=p.compound - 1.0,
         laps_left=min(0.1 * (p.laps - s.progress.laps), 1.0),
-        to_line=min(_tiles_to_line(s) / 30.0, 1.0),
+        # Under a plan the line stays out of sight, so that the driver does not slow for stops of its own.
+        to_line=1.0 if p.pit.planned else min(_tiles_to_line(s) / 30.0, 1.0),
         waiting=s.stint.waiting / race.stop_steps(p, s.circuit),
     )
+
+
+@kernel
+def draw(p: Params, s: State, canvas: np.ndarray) -> None:
+    view, road = camera.view_from(s.car, s.progress.steps), road_of(p.venue.circuits, s.circuit)
+    camera.draw_circuit(canvas, view, road, p.venue.playfield)
+    if not p.pit.planned:
+        camera.draw_start_line(canvas, view, road)
+    camera.draw_car(canvas, view, s.car)
+    camera.draw_dashboard(canvas, s.car, 1000.0 * s.progress.furthest / s.circuit.tiles - 0.1 * s.progress.steps)
+
+
+@kernel
+def read_gauges(p: Params, s: State) -> Gauges:
+    return Gauges(0.01 * p.tires_in_sight * s.stint.wear, s.progress.laps / p.laps, 0.5 * p.compound)
 
 
 @kernel
@@ -160,26 +156,29 @@ def measure(p: Params, s: State) -> Metrics:
 
 @kernel
 def reference(p: Params, s: State) -> Controls:
-    """Stops for new tires once they are past the cliff, if at least two laps will be left."""
-    grip, limit = race.grip(p, s.stint.wear), f32(math.inf)
-    if s.stint.wear > 55.0 and p.laps - s.progress.laps > 2.0:
-        limit = driver.approach_speed(0.5 * p.pit.speed, _tiles_to_line(s) * SPACING - 0.5 * p.pit.radius, grip)
-    return driver.drive(road_of(p.circuits, s.circuit), s.place.tile, s.car, grip, limit)
+    """Stops for new tires once they are near the cliff, if at least two laps will be left."""
+    stopping = not p.pit.planned and s.stint.wear > 45.0 and p.laps - race.nearest_lap(s) >= 2.0
+    limit = race.pit_entry_speed(p, s) if stopping else f32(math.inf)
+    return driver.drive(road_of(p.venue.circuits, s.circuit), s.place.tile, s.car, race.grip(p, s.stint.wear), limit)
 
 
-class Pitwall(Task):
+class Pitwall(RacingTask):
     id = "pitwall"
-    position = "car.position"
     needs_success = ("race_time", "lap_time")
-    training: ClassVar[dict[str, Any]] = {"steps": 8_000_000, "algo": {"gamma": 0.995, "reward_scale": 0.02}}
+    training: ClassVar[dict[str, Any]] = {
+        "ppo": {"steps": 12_000_000, "algo": {"gamma": 0.995, "reward_scale": 0.02}},
+        "dagger": {"steps": 12_000_000, "evaluations": 6, "algo": {"width": 128}},
+    }
+    pixel_training: ClassVar[dict[str, Any]] = racing.PIXEL_TRAINING
+    imager = Imager(SIDE, SIDE, camera.PANEL, draw, Gauges, read_gauges)
     rules = Rules(
         state=State,
         observation=Observation,
         terms=Terms,
         metrics=Metrics,
         endings=Ending,
-        low=Controls(-1.0, 0.0, 0.0),
-        high=Controls(1.0, 1.0, 1.0),
+        low=racing.LOW,
+        high=racing.HIGH,
         start=race.start,
         passes=race.PASSES,
         reward=reward,
@@ -190,22 +189,18 @@ class Pitwall(Task):
         reference=reference,
     )
 
-    robot: str = "race_car"
     laps: Annotated[int, Field(ge=1, le=500)] = 3
     compound: str = "medium"
     track: Path | None = None
-    track_seed: Seed | None = None
     tire_model: Path | None = None  # the published one, unless given
     wear_scale: NonNegative = 0.5  # percent a second, for a predicted rate of 1
     pit_radius: NonNegative = 12.0
     pit_speed: NonNegative = 15.0
     pit_min_wear: Annotated[float, Field(gt=0, le=100)] = 5.0
     pit_loss: Fraction = 0.25  # of a lap
+    stop_plan: str | None = None  # the laps to stop after, as "3+6", or "none"; by default the driver decides
+    observe_wear: bool = True
     stagnation_steps: Annotated[int, Field(ge=1, le=10**6)] = 300
-
-    @property
-    def period(self) -> float:
-        return 0.02
 
     @property
     def time_limit(self) -> float:
@@ -214,49 +209,53 @@ class Pitwall(Task):
 
     @cached_property
     def circuit(self) -> np.ndarray | None:
-        """The points of the one circuit that every episode uses, if there is one."""
-        if self.track is not None:
-            return read_circuit(self.track)
-        return None if self.track_seed is None else random_circuit.seeded_circuit(self.track_seed)
+        if self.track is not None and self.track_seed is not None:
+            raise InputError("give either track or track_seed, not both")
+        return super().circuit if self.track is None else read_circuit(self.track)
+
+    @property
+    def planned_stops(self) -> list[int]:
+        return [] if self.stop_plan in (None, "none") else [int(lap) for lap in str(self.stop_plan).split("+")]
 
     def files(self) -> dict[str, Path]:
         return {"tire_model": DEFAULT_MODEL} | super().files()
 
+    def venue(self, slots: int) -> Venue:
+        venue = super().venue(slots)
+        if self.track is None:
+            return venue
+        extent = np.abs(venue.circuits[0, :, [X, Y]]).max(axis=1)
+        return Venue(venue.circuits, True, Vec2(*extent.tolist()) + PLAYFIELD_MARGIN)
+
     def params(self, slots: int) -> Params:
-        playfield = Vec2(random_circuit.PLAYFIELD, random_circuit.PLAYFIELD)
-        if self.circuit is None:
-            circuits = np.zeros((slots, random_circuit.ROWS, len(COLUMNS)), np.float32)
-        else:
-            circuits = self.circuit[None].copy()
-            if self.track is not None:
-                playfield = Vec2(*np.abs(self.circuit[:, [X, Y]]).max(axis=0).tolist()) + PLAYFIELD_MARGIN
+        plans = np.zeros((slots, self.laps + 1), bool)
+        plans[:, self.planned_stops] = True
         return Params(
-            circuits,
-            self.circuit is not None,
-            playfield,
+            self.venue(slots),
             float(self.laps),
             float(COMPOUNDS.index(self.compound)),
             FRESH_GRIP[self.compound],
             self.wear_scale,
             load_forest(self.tire_model),
-            Pit(self.pit_radius, self.pit_speed, self.pit_min_wear, self.pit_loss),
+            Pit(self.pit_radius, self.pit_speed, self.pit_min_wear, self.pit_loss, self.stop_plan is not None, plans),
             float(self.stagnation_steps),
+            float(self.observe_wear),
         )
 
     def scene(self, p: Params, s: State) -> Scene:
         status = "in the pit" if s.stint.waiting else f"{norm(s.car.velocity):.0f} u/s"
         lap = min(int(s.progress.laps) + 1, self.laps)
-        return Scene(
-            Camera(
-                (*s.car.position + 14 * s.car.heading, 0),
-                span=110,
-                azimuth=math.atan2(s.car.heading.y, s.car.heading.x),
-            ),
-            background=scenery.GRASS,
-            ground=scenery.circuit_shapes(road_of(p.circuits, s.circuit).points, self.pit_radius),
-            actors=scenery.car_shapes(s.car),
-            caption=f"lap {lap}/{self.laps}   {self.compound}, {s.stint.wear:.0f}% worn   {status}",
+        caption = (
+            f"lap {lap}/{self.laps}   {self.compound}, {s.stint.wear:.0f}% worn   {s.stint.stops:.0f} stops   {status}"
         )
+        return racing.racing_scene(road_of(p.venue.circuits, s.circuit), s.car, self.pit_radius, caption)
+
+    @field_validator("stop_plan", mode="before")
+    @classmethod
+    def _readable_plan(cls, plan: object) -> str | None:
+        if plan is not None and not re.fullmatch(r"none|[0-9]{1,3}(\+[0-9]{1,3})*", str(plan)):
+            raise InputError(f"give the laps to stop after, such as 4 or 3+6, or none; not {plan!r}")
+        return None if plan is None else str(plan)
 
     @field_validator("compound")
     @classmethod
@@ -266,8 +265,8 @@ class Pitwall(Task):
         return compound.lower()
 
     @model_validator(mode="after")
-    def _usable_files(self) -> Self:
-        if self.track is not None and self.track_seed is not None:
-            raise InputError("give either track or track_seed, not both")
+    def _consistent(self) -> Self:
+        if not all(1 <= lap < self.laps for lap in self.planned_stops):
+            raise InputError(f"a planned stop must come after lap 1 to {self.laps - 1}, not {self.stop_plan}")
         load_forest(self.tire_model)
         return self

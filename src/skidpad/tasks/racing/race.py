@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from skidpad.engine.geometry import Vec2, norm, unturn
+from skidpad.engine.geometry import norm, unturn
 from skidpad.engine.kernel import f32, kernel
-from skidpad.engine.maths import clip, flag, nearest_whole
+from skidpad.engine.maths import clip, flag, index, nearest_whole
 from skidpad.engine.random import Stream
 from skidpad.engine.rules import Across, Update
 from skidpad.engine.trees import Tree, leafwise
+from skidpad.tasks.racing import driver
+from skidpad.tasks.racing.racing import Venue, line_up
 from skidpad.tires.features import MAX_LOAD, MAX_WEAR
 from skidpad.tires.forest import Forest, predict_lanes
 from skidpad.vehicles import car
 from skidpad.vehicles.car import DT, GRASS_GRIP, ROAD_GRIP, WHEEL_HALF_WIDTH, Car, Controls
-from skidpad.worlds.circuit import Circuit, Place, beyond_edge, locate, road_of, survey, tangent
-from skidpad.worlds.random_circuit import draw_circuit
+from skidpad.worlds.circuit import SPACING, Circuit, Place, beyond_edge, locate, road_of
 
 TYPICAL_LAP = f32(1030)  # wear is scaled from this length, so a set lasts as many laps on any circuit
 _FULL_LOAD, _WORN_OUT = f32(MAX_LOAD), f32(MAX_WEAR)
@@ -25,12 +26,12 @@ class Pit(Tree):
     speed: float
     wear: float
     laps: float  # the time that a stop loses, in laps
+    planned: bool  # whether the pit wall decides on stops, and not the driver
+    plans: np.ndarray  # (slots, laps + 1): whether to stop at the line after so many laps
 
 
 class Params(Tree):
-    circuits: np.ndarray  # one for each slot to draw into, or one fixed circuit for all
-    fixed: bool
-    playfield: Vec2
+    venue: Venue
     laps: float
     compound: float
     fresh_grip: float
@@ -38,6 +39,7 @@ class Params(Tree):
     forest: Forest
     pit: Pit
     stagnation_steps: float
+    tires_in_sight: float  # 0 hides wear and grip from the agent
 
 
 class TireSample(Tree):
@@ -75,21 +77,15 @@ class State(Tree):
     sample: TireSample
     progress: Progress
     stint: Stint
+    slot: float
+    called: float  # 1 if the pit wall wants a stop at the nearest crossing of the line
 
 
 @kernel
 def start(p: Params, slot: int, stream: Stream) -> State:
-    row = 0 if p.fixed else slot
-    circuit = survey(p.circuits, row, p.circuits.shape[1] if p.fixed else draw_circuit(p.circuits[row], stream))
-    road = road_of(p.circuits, circuit)
-    return State(
-        car.at_rest(circuit.start, tangent(road, 0.0)),
-        circuit,
-        locate(road, 0.0, circuit.start),
-        TireSample(0.0, 0.0, 1.0, 0.0, p.compound, 0.0),
-        Progress(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0),
-        Stint(0.0, 0.0, 0.0, 0.0),
-    )
+    at_line, circuit, place = line_up(p.venue, slot, stream)
+    sample, progress = TireSample(0.0, 0.0, 1.0, 0.0, p.compound, 0.0), Progress(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    return State(at_line, circuit, place, sample, progress, Stint(0.0, 0.0, 0.0, 0.0), f32(slot), 0.0)
 
 
 @kernel
@@ -107,6 +103,20 @@ def on_road(place: Place) -> bool:
 
 
 @kernel
+def nearest_lap(s: State) -> float:
+    """How many laps are complete at the nearest crossing of the line."""
+    return nearest_whole(s.place.tile / s.circuit.tiles)
+
+
+@kernel
+def pit_entry_speed(p: Params, s: State) -> float:
+    """The most from which the car can still stop at the nearest crossing of the line; no limit once it is past."""
+    distance = (nearest_lap(s) * s.circuit.tiles - s.place.tile) * SPACING
+    limit = driver.approach_speed(0.5 * p.pit.speed, distance - 0.5 * p.pit.radius, grip(p, s.stint.wear))
+    return limit if distance > -p.pit.radius else f32(np.inf)
+
+
+@kernel
 def _surface_grip(offset: float, left: float, right: float) -> float:
     return ROAD_GRIP if max(offset - left, -offset - right) <= WHEEL_HALF_WIDTH else GRASS_GRIP
 
@@ -118,13 +128,22 @@ _surface_grips = leafwise(_surface_grip)
 def _drive(p: Params, s: State, a: Controls) -> Car:
     place, facing = s.place, unturn(s.place.tangent, s.car.heading)
     offsets = car.WHEELS_X * facing.y + car.WHEELS_Y * facing.x + place.offset
-    moved = car.advance(s.car, a, _surface_grips(offsets, place.left, place.right) * grip(p, s.stint.wear))
+    tires = grip(p, s.stint.wear)
+    if (s.called > 0.0) & (norm(s.car.velocity) > pit_entry_speed(p, s)):  # the pit-lane limiter
+        a = Controls(a.steer, 0.0, max(a.brake, driver.brake_for(norm(s.car.velocity) - pit_entry_speed(p, s), tires)))
+    moved = car.advance(s.car, a, _surface_grips(offsets, place.left, place.right) * tires)
     return car.at_rest(s.car.position, s.car.heading) if s.stint.waiting > 0.0 else moved
 
 
 @kernel
 def _locate(p: Params, s: State, a: Controls) -> Place:
-    return locate(road_of(p.circuits, s.circuit), s.place.tile, s.car.position)
+    return locate(road_of(p.venue.circuits, s.circuit), s.place.tile, s.car.position)
+
+
+@kernel
+def _call(p: Params, s: State, a: Controls) -> float:
+    plan = p.pit.plans[index(s.slot, len(p.pit.plans))]
+    return flag(plan[index(nearest_lap(s), len(plan))] & (s.stint.wear >= p.pit.wear))
 
 
 @kernel
@@ -166,7 +185,8 @@ def stop_steps(p: Params, circuit: Circuit) -> float:
 def _wear_or_stop(p: Params, s: State, a: Controls) -> Stint:
     stint, racing = s.stint, (s.stint.waiting == 0.0) & (s.progress.laps < p.laps)
     in_zone = norm(s.car.position - s.circuit.start) < p.pit.radius
-    stops = racing & in_zone & (s.sample.speed < p.pit.speed) & (stint.wear >= p.pit.wear)
+    allowed = (s.called > 0.0) | (not p.pit.planned)
+    stops = racing & allowed & in_zone & (s.sample.speed < p.pit.speed) & (stint.wear >= p.pit.wear)
     worn = flag(stint.waiting == 0.0) * max(s.sample.rate, 0.0) * DT * p.wear_scale * TYPICAL_LAP / s.circuit.length
     return Stint(
         0.0 if stops else clip(stint.wear + worn, 0.0, _WORN_OUT),
@@ -183,4 +203,5 @@ PASSES = (
     Across("sample", _predict),
     Update("progress", _count_progress),
     Update("stint", _wear_or_stop),
+    Update("called", _call),
 )

@@ -1,33 +1,34 @@
-"""How a circuit and a car look."""
+"""How a circuit and a car look in videos and figures."""
 
 import numpy as np
 
 from skidpad.engine.geometry import direction
-from skidpad.vehicles.car import ORIGIN, WHEEL_HALF_WIDTH, WHEEL_RADIUS, WHEELS_X, WHEELS_Y, Car
-from skidpad.worlds.circuit import LEFT, RIGHT, TANGENT_X, TANGENT_Y, X, Y
+from skidpad.vehicles.car import HULL, ORIGIN, WHEEL_HALF_WIDTH, WHEEL_RADIUS, WHEELS_X, WHEELS_Y, Car
+from skidpad.worlds.circuit import LEFT, RIGHT, TANGENT_X, TANGENT_Y, Road, X, Y
 from skidpad.worlds.scene import Shape, circle
 
 GRASS = (116, 178, 104)
 
-# The left half of CarRacing's hull, from the nose back, about the hull's origin.
-_HALF_HULL = np.array(
-    [
-        *[(2.6, 1.2), (2.2, 1.2), (2.2, 0.31), (0.4, 0.4), (0.4, 0.5), (-0.2, 1.0)],
-        *[(-0.8, 1.0), (-1.8, 0.4), (-1.8, 1.0), (-2.4, 1.0)],
-    ]
-)
-_HULL = np.concatenate([_HALF_HULL, _HALF_HULL[::-1] * (1, -1)]) + np.array([ORIGIN, 0])
+_HULL = HULL[:, [(0, 1), (2, 3), (2, 3), (0, 1)]] * np.array([(1, 1), (1, 1), (1, -1), (1, -1)]) + np.array([ORIGIN, 0])
 _WHEEL = np.array([(1, 1), (1, -1), (-1, -1), (-1, 1)]) * (WHEEL_RADIUS, WHEEL_HALF_WIDTH)
 
 
-def circuit_shapes(points: np.ndarray, pit_radius: float) -> list[Shape]:
+def circuit_shapes(road: Road, pit_radius: float) -> list[Shape]:
+    points = road.points
     centres, leftward = points[:, [X, Y]], points[:, [TANGENT_Y, TANGENT_X]] * (-1, 1)
-    left, right = centres + leftward * points[:, [LEFT]], centres - leftward * points[:, [RIGHT]]
-    tiles = np.stack([left, right, np.roll(right, 1, axis=0), np.roll(left, 1, axis=0)], axis=1)
+
+    def tiles(margin: float) -> np.ndarray:
+        left = centres + leftward * (points[:, [LEFT]] + margin)
+        right = centres - leftward * (points[:, [RIGHT]] + margin)
+        return np.stack([left, right, np.roll(right, 1, axis=0), np.roll(left, 1, axis=0)], axis=1)
+
+    verge, asphalt = tiles(0.7), tiles(0)
     return [
-        Shape(tiles, (100, 102, 108)),
-        Shape(circle(centres[0], pit_radius), (250, 200, 40), width=2),
-        Shape([left[0], right[0]], (255, 255, 255), width=4),
+        Shape(verge[::2], (238, 238, 238)),
+        Shape(verge[1::2], (200, 70, 60)),
+        Shape(asphalt, (100, 102, 108)),
+        *([Shape(circle(centres[0], pit_radius), (250, 200, 40), width=2)] if pit_radius else []),
+        Shape(asphalt[0, :2], (255, 255, 255), width=4),
     ]
 
 
