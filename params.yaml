@@ -29,7 +29,7 @@ experiments:
   pitwall:
     task: pitwall
     overrides:
-      steps: 12000000
+      steps: 10000000
       env:
         laps: 3
         compound: medium

@@ -18,8 +18,9 @@ from skidpad.engine.trees import leaf_names, unflatten
 from skidpad.envs import sb3
 from skidpad.study.gate import objections
 from skidpad.study.rollouts import SCRIPTED, play, summarise
-from skidpad.tasks.registry import TASKS, make_task
+from skidpad.tasks.registry import TASKS, make_task, task_class
 
+RECKLESS = [0, 1, 0, 0]  # flat out and straight on for a car; a roll that never stops for an aircraft
 each_task = pytest.mark.parametrize("task", TASKS)
 
 
@@ -31,12 +32,21 @@ def pairings():
     return [(task, entry.robots[0]) for task, entry in TASKS.items()] + sample
 
 
+def by_state(task):
+    """test_pixels.py covers images."""
+    return {"observation": "state"} if "observation" in task_class(task).model_fields else {}
+
+
 def single(task, **config):
-    return gymnasium.make(f"skidpad/{task}-v0", **config)
+    return gymnasium.make(f"skidpad/{task}-v0", **by_state(task) | config)
 
 
 def vector(task, size, **config):
-    return gymnasium.make_vec(f"skidpad/{task}-v0", num_envs=size, **config)
+    return gymnasium.make_vec(f"skidpad/{task}-v0", num_envs=size, **by_state(task) | config)
+
+
+def for_sb3(task, size):
+    return sb3.make(task, size, **by_state(task))
 
 
 def random_actions(space, *shape):
@@ -63,13 +73,14 @@ def test_the_checkers_pass(task):
 
 @pytest.mark.parametrize(("task", "robot"), pairings())
 def test_the_gate_passes(task, robot):
-    played = make_task(task, {"robot": robot})
+    played = make_task(task, {"robot": robot} | by_state(task))
     scores = {name: summarise(played, play(played, name, 64, 0, Purpose.GATE)) for name in SCRIPTED}
     assert objections(scores) == []
 
 
 @each_task
-def test_the_first_robot_is_the_default(task):
+def test_the_first_robot_is_the_default_and_a_person_has_a_control_for_each_action(task):
+    assert len(task_class(task).controls) == len(task_class(task).rules.low)
     assert make_task(task).robot == TASKS[task].robots[0]
 
 
@@ -101,7 +112,7 @@ def test_e1_a_slot_plays_the_episodes_of_a_single_env(task):
 
 @each_task
 def test_e1_sb3_gets_the_terminal_observation_and_the_next_start(task):
-    envs, env, episodes = sb3.make(task, 3), single(task), 0
+    envs, env, episodes = for_sb3(task, 3), single(task), 0
     envs.seed(5)
     assert np.array_equal(envs.reset()[2], env.reset(seed=5, options={"slot": 2})[0])
     for actions in short_lived(env.action_space, 3):
@@ -119,9 +130,9 @@ def test_e1_sb3_gets_the_terminal_observation_and_the_next_start(task):
 @each_task
 def test_e2_the_time_limit_truncates_but_a_crash_on_the_last_step_terminates(task):
     def last_step(limit):
-        batch, out = begun(task)
+        batch, out = begun(task, **by_state(task))
         batch.limit_steps(limit)
-        while not batch.step(np.zeros(batch.action_shape), out):
+        while not batch.step([RECKLESS[: len(batch.rules.low)]], out):
             pass
         return batch.steps()[0], out.terminated[0], out.truncated[0], batch.reasons(out)[0]
 
@@ -133,7 +144,7 @@ def test_e2_the_time_limit_truncates_but_a_crash_on_the_last_step_terminates(tas
 
 @each_task
 def test_e3_no_two_starts_are_alike(task):
-    batch, out = begun(task, 200)
+    batch, out = begun(task, 200, **by_state(task))
     starts = []
     for seed, purpose in [(1, Purpose.TRAINING), *((0, purpose) for purpose in Purpose)]:
         batch.seed(seed, purpose)
@@ -148,7 +159,7 @@ def test_e3_no_two_starts_are_alike(task):
 def test_unseeded_envs_differ(task):
     assert not np.array_equal(single(task).reset()[0], single(task).reset()[0])
     assert not np.array_equal(vector(task, 2).reset()[0], vector(task, 2).reset()[0])
-    assert not np.array_equal(sb3.make(task, 2).reset(), sb3.make(task, 2).reset())
+    assert not np.array_equal(for_sb3(task, 2).reset(), for_sb3(task, 2).reset())
 
 
 @each_task
@@ -179,7 +190,7 @@ def test_e4_a_nan_in_any_one_place_ends_that_slot_alone(task):
 
 @each_task
 def test_e6_later_calls_leave_returned_arrays_alone(task):
-    for env in (single(task), vector(task, 3), sb3.make(task, 3)):
+    for env in (single(task), vector(task, 3), for_sb3(task, 3)):
         shape = (3,) if isinstance(env, sb3.TaskVecEnv) else ()
         actions = random_actions(env.action_space, 800, *shape)
         results = [env.reset()]

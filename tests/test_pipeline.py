@@ -25,7 +25,10 @@ experiments:
   pitwall:
     task: pitwall
     overrides: {steps: 1024, evaluations: 2, selection_episodes: 4, algo: {n_envs: 16}, env: {laps: 1}}
-    also_evaluate: {file: {episodes: 1, env: {track: circuits/example.csv}}}
+    phases: [{env.track_seed: 42}, {algo.ent_coef: 0.01}]
+    also_evaluate: {file: {episodes: 1, env: {track: circuits/example.csv}}, soft: {env: {compound: soft}}}
+comparisons:
+  softs: {metric: race_time, of: pitwall/soft, against: pitwall}
 """
 PARAMS_FILE = Path("params.yaml")
 HOVER = {"gate@hover", "train@hover", "evaluate@hover"}
@@ -75,12 +78,14 @@ def study(finished, tmp_path, monkeypatch):
 def test_the_study_ends_in_verified_evidence_with_every_run_in_mlflow(study):
     assert run_json("verify") == {str(only_evidence()): []}
     runs = mlflow_runs()[1]
-    assert Counter(each.data.tags["kind"] for each in runs) == {"fit": 1, "gate": 2, "train": 2, "eval": 3}
+    assert Counter(each.data.tags["kind"] for each in runs) == {"fit": 1, "gate": 2, "train": 3, "eval": 4}
     assert {each.info.status for each in runs} == {"FINISHED"}
     files = read_json(only_evidence() / "manifest.json")["files"]
     assert {"data/hover/seed-0.safetensors", "data/tire-model/tires.safetensors", "figures/tire_curves.png"} < set(
         files
     )
+    first, second = read_json(only_evidence() / "manifest.json")["runs"]["pitwall"]["0"]
+    assert (first["parent"], second["parent"]) == (None, first["id"])
     assert run("git", "status", "--porcelain").stdout == ""
 
 
@@ -97,7 +102,7 @@ def test_d1_an_edit_reruns_just_its_stages_and_adds_evidence(study):
     assert "768" in run("dvc", "params", "diff").stdout
     assert repro() == {"train@hover", "evaluate@hover", "freeze"}
     second = Path("evidence", read_json(Path("results/metrics.json"))["evidence"])
-    assert read_json(second / "data/experiments.json")["hover"]["config"]["steps"] == 768
+    assert read_json(second / "data/experiments.json")["hover"]["phases"][0]["steps"] == 768
     assert run_json("verify") == {str(first): [], str(second): []}
     assert before.items() < trainings().items()
 
@@ -126,7 +131,7 @@ def test_d1_a_new_tire_model_retrains_the_race_alone(study):
     [
         ("vehicles/multirotor.py", "f32(9.81)", "f32(9.8)", HOVER),
         ("vehicles/car.py", "f32(82)", "f32(80)", PITWALL),
-        ("study/figures.py", "dpi=130", "dpi=131", {"freeze"}),
+        ("study/plotting.py", "dpi=150", "dpi=151", {"freeze"}),
     ],
 )
 def test_d5_code_makes_stale_the_stages_that_use_it(study, own_source, module, old, new, expected):
@@ -136,7 +141,7 @@ def test_d5_code_makes_stale_the_stages_that_use_it(study, own_source, module, o
 
 def test_d2_changed_code_starts_a_new_run_and_leaves_the_old(study, own_source):
     before = trainings()
-    edit(own_source / "agents/ppo.py", '"eps": 1e-5', '"eps": 1e-6')
+    edit(own_source / "agents/network.py", '"eps": 1e-5', '"eps": 1e-6')
     repro("train@hover")
     assert before.items() < trainings().items()
 
@@ -200,7 +205,7 @@ def test_dvcs_metrics_plots_and_remotes_work(study, tmp_path, monkeypatch):
 def test_dvc_exp_run_sets_a_parameter(study):
     run("dvc", "exp", "run", "-S", "experiments.hover.overrides.steps=768")
     evidence = Path("evidence", read_json(Path("results/metrics.json"))["evidence"])
-    assert read_json(evidence / "data/experiments.json")["hover"]["config"]["steps"] == 768
+    assert read_json(evidence / "data/experiments.json")["hover"]["phases"][0]["steps"] == 768
     assert "768" in run("dvc", "exp", "show", "--csv").stdout
 
 
@@ -221,4 +226,4 @@ def test_figures_are_redrawn_byte_for_byte_from_evidence_alone(finished):
     shutil.copytree(frozen, "alone")
     run("skidpad", "figures", "alone", "--out", "out")
     redrawn = {path.relative_to("out"): path.read_bytes() for path in Path("out").rglob("*.*")}
-    assert len(redrawn) == 9 and redrawn == {name: (frozen / name).read_bytes() for name in redrawn}
+    assert len(redrawn) == 10 and redrawn == {name: (frozen / name).read_bytes() for name in redrawn}

@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 from helpers import REAL_CIRCUITS, ROOT, begun, changed, needs_real_circuits
+from hypothesis import given
+from hypothesis import strategies as st
 
 import skidpad
 from skidpad.engine.geometry import Vec2
 from skidpad.engine.random import Purpose
 from skidpad.study.rollouts import play, summarise
+from skidpad.study.strategy import rank_plans, stints, stop_plans
 from skidpad.tasks.registry import make_task
+from skidpad.tires.features import COMPOUNDS
 from skidpad.vehicles.car import at_rest
 from skidpad.worlds.random_circuit import seeded_circuit
 
@@ -118,27 +122,45 @@ def test_a_stop_holds_the_car_renews_its_tires_and_pauses_the_stagnation_clock()
 
 @pytest.mark.parametrize("circuit", [{"track_seed": 42}, {"track": ROOT / "circuits" / "example.csv"}])
 def test_a_stop_costs_about_a_quarter_of_a_lap(circuit):
-    def race_time(wear):
-        """The wear makes the reference stop after its first lap; it is hidden from the grip."""
-        batch, out = begun("pitwall", laps=3, wear_scale=0, **circuit)
-        while not out.ended[0]:
-            state = batch.state()
-            near_line = state.circuit.tiles - 25 < state.place.tile and not state.stint.stops
-            batch.set_state(changed(state, stint={"wear": wear if near_line else 0.0}))
-            actions = batch.reference_actions()
-            batch.set_state(changed(state, stint={"wear": min(wear, 5.0) if near_line else 0.0}))
-            batch.step(actions, out)
-        assert out.succeeded[0] and batch.state().stint.stops == bool(wear)
-        return batch.steps()[0]
-
-    non_stop = race_time(0.0)
-    assert (race_time(60.0) - non_stop) / (non_stop / 3) == pytest.approx(0.25, abs=0.06)
+    stopping, non_stop = (reference(1, stop_plan=plan, wear_scale=0.3, **circuit)["metrics"] for plan in ("1", "none"))
+    assert (stopping["pit_stops"], non_stop["pit_stops"]) == (1, 0)
+    assert (stopping["race_time"] - non_stop["race_time"]) / non_stop["lap_time"] == pytest.approx(0.25, abs=0.05)
 
 
-def test_stopping_pays_in_a_long_race_on_softs():
-    stopping, barred = (reference(laps=8, compound="soft", pit_radius=radius) for radius in (12, 0))
-    assert stopping["success_rate"] == 1 and stopping["metrics"]["pit_stops"] >= 1
-    assert stopping["metrics"]["race_time"] < 0.97 * barred["metrics"]["race_time"]
+def test_the_best_number_of_stops_changes_with_compound_and_race_length():
+    def best_stops(laps):
+        ranked = rank_plans(make_task("pitwall", {"laps": laps}), "reference", COMPOUNDS, 3, 4, 0)
+        assert all(plan["pit_stops"] == len(plan["stints"]) - 1 for plan in ranked if plan["finished"] == 1)
+        return [next(len(plan["stints"]) - 1 for plan in ranked if plan["compound"] == name) for name in COMPOUNDS]
+
+    assert best_stops(3) == [0, 0, 0]
+    assert best_stops(5) == [1, 0, 0]
+    assert best_stops(12) == [3, 2, 1]
+
+
+def test_a_ranked_plan_is_what_that_plan_does_alone():
+    task = make_task("pitwall", {"laps": 4, "track_seed": 7})
+    for plan in rank_plans(task, "reference", ["soft"], 2, 5, 0):
+        alone = reference(1, laps=4, track_seed=7, compound="soft", stop_plan=plan["stop_plan"])
+        assert plan["race_time"] == alone["metrics"]["race_time"]
+
+
+@given(st.integers(2, 500), st.integers(0, 6))
+def test_stop_plans_are_few_distinct_and_inside_the_race(laps, stops):
+    plans = list(stop_plans(laps, min(stops, laps - 1)))
+    assert 0 < len(set(plans)) == len(plans) <= 60
+    assert all(min(stints(laps, plan)) >= 1 and sum(stints(laps, plan)) == laps for plan in plans)
+
+
+def test_without_sight_of_its_tires_an_agent_sees_the_same_on_worn_ones():
+    def seen(wear, observation):
+        batch, out = begun("pitwall", observe_wear=False, observation=observation)
+        batch.set_state(changed(batch.state(), stint={"wear": wear}))
+        batch.restart(out)
+        return batch.observation(out)
+
+    assert np.array_equal(seen(0.0, "state"), seen(80.0, "state"))
+    assert np.array_equal(seen(0.0, "pixels")["state"], seen(80.0, "pixels")["state"])
 
 
 def test_a_track_seed_fixes_the_circuit():

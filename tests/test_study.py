@@ -4,25 +4,29 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from ruamel.yaml import YAML
 from scipy.stats import trim_mean
 
 from skidpad import InputError
+from skidpad.study.evidence import evidence_folders, faults
 from skidpad.study.params import read_study
-from skidpad.study.statistics import over_seeds
+from skidpad.study.statistics import over_seeds, relative_difference
 from skidpad.study.tables import markdown
+from skidpad.tires.forest import DEFAULT_MODEL
 
 
 def variants(experiments, seeds="[0, 1]"):
     Path("params.yaml").write_text(f"seeds: {seeds}\nexperiments: {experiments}\n")
-    return read_study().variants("a")
+    return read_study().grids()["a"]
 
 
 def test_lists_expand_into_a_grid_whether_keys_are_nested_or_dotted():
     grid = variants("{a: {task: hover, overrides: {algo.gamma: [0.9, 0.99], env: {robot: [crazyflie, dji_mini]}}}}")
-    points = [(run.algo.gamma, run.env.robot, run.seed) for variant in grid for run in variant.runs]
+    points = [(run.algo.gamma, run.env.robot, run.seed) for variant in grid for (run,) in variant.runs]
     assert points == [(g, r, s) for g in (0.9, 0.99) for r in ("crazyflie", "dji_mini") for s in (0, 1)]
     assert (grid[3].name, grid[3].label) == ("a-4", "a algo.gamma=0.99 env.robot=dji_mini")
 
@@ -37,6 +41,9 @@ def test_lists_expand_into_a_grid_whether_keys_are_nested_or_dotted():
         ("{a: {task: hover, also_evaluate: {b: {env: {robot: x}}}}}", "[0]", "unknown robot"),
         ("{a: {task: hover, also_evaluate: {as_trained: {}}}}", "[0]", "as_trained"),
         ("{'a; echo': {task: hover}}", "[0]", "pattern"),
+        ("{a: {task: hover, phases: [{}, {algo.width: 32}]}}", "[0]", "the parent has algo.width=64"),
+        ("{a: {task: hover}}\ncomparisons: {c: {metric: laps, of: a, against: a}}", "[0]", "unknown metric"),
+        ("{a: {task: hover}}\ncomparisons: {c: {metric: laps, of: b, against: a}}", "[0]", "unknown side"),
         ("{a: {task: hover}}", "[0, 0]", "twice"),
         ("{a: {task: hover}", "[0]", "line 2"),
     ],
@@ -60,6 +67,27 @@ def test_the_interval_reflects_seeds_that_disagree():
     noise = np.random.default_rng(0).normal(size=(3, 200))
     alike, apart = (np.ptp(over_seeds(noise + np.array([[-gap], [0], [gap]]))["iqm_interval"]) for gap in (0, 10))
     assert alike < 0.4 and apart > 10
+
+
+def test_a_relative_difference_is_paired_and_drops_unfinished_pairs():
+    theirs = np.random.default_rng(0).uniform(50, 150, (3, 100))
+    ours = 0.99 * theirs
+    ours[0, 0], theirs[1, 1] = np.nan, np.nan
+    gap = relative_difference(ours, theirs)
+    assert (gap["pairs"], gap["played"]) == (298, 300)
+    assert [gap["mean"], *gap["interval"]] == pytest.approx([-0.01] * 3)
+
+
+def test_every_study_in_pipelines_is_valid_and_has_the_quick_studys_stages(monkeypatch):
+    stages = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+    folders = [ROOT, *(path.parent for path in ROOT.glob("pipelines/*/dvc.yaml"))]
+    monkeypatch.setattr("skidpad.study.params.TIRE_MODEL", DEFAULT_MODEL)
+    for folder in folders:
+        monkeypatch.chdir(folder)
+        assert read_study().grids()
+        assert stages.items() <= YAML(typ="safe").load(Path("dvc.yaml"))["stages"].items()
+        assert all(faults(evidence) == [] for evidence in evidence_folders(folder))
+    assert len(folders) >= 3
 
 
 def test_a_label_stays_text_in_a_table():

@@ -9,20 +9,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import ROOT, TINY, posix_only, run, run_json, run_python, started, wait_for
+from helpers import ROOT, TINY, begun, posix_only, run, run_json, run_python, started, wait_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from skidpad import InputError, load_policy
-from skidpad.agents.ppo import PPOLearner
-from skidpad.common.files import load_arrays, read_json, save_arrays
+from skidpad.common.files import PUBLISHED, load_arrays, read_json, save_arrays
 from skidpad.engine.random import Purpose
 from skidpad.study.config import parse_overrides, run_config
 from skidpad.study.controllers import task_and_controller
 from skidpad.study.evaluation import evaluate
 from skidpad.study.rollouts import play
 from skidpad.study.runs import read_metrics
-from skidpad.study.training import train
-from skidpad.tasks.registry import TASKS, make_task
+from skidpad.study.training import make_learner, train
+from skidpad.tasks.registry import make_task
 
 FINAL = "policies/final.safetensors"
 
@@ -32,8 +31,7 @@ def config(task, *overrides):
 
 
 def learner(task="hover", *overrides):
-    made = config(task, *overrides)
-    return PPOLearner(made.env, made.algo, 0, 10_000, 1)
+    return make_learner(config(task, *overrides), 10_000)
 
 
 def test_ppo_learns_to_hover():
@@ -98,9 +96,11 @@ def test_t1_missing_statistics_are_an_error():
 
 
 @posix_only
-@pytest.mark.parametrize("task", TASKS)
-def test_t2_t3_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(task):
-    overrides = [*TINY, "steps=30_000", "evaluations=12"]
+@pytest.mark.parametrize(
+    ("task", "choice"), [("hover", "algo=ppo"), ("pitwall", "algo=ppo"), ("carracing", "algo.memory=999")]
+)
+def test_t2_t3_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(task, choice):
+    overrides = [*TINY, choice, "steps=30_000", "evaluations=12"]
     with started("skidpad", "train", task, *overrides, "--out", "broken") as process:
         wait_for(Path("broken/policies/step-7680.safetensors").exists)
         os.kill(process.pid, signal.SIGKILL)
@@ -210,6 +210,59 @@ def test_eval_starts_from_the_runs_config_and_its_own_copy_of_the_circuit():
     result = run_json("eval", "pitwall", "env.compound=hard", "--policy", folder, "--episodes", 2)
     env = read_json(Path(result["run"], "run.json"))["config"]["env"]
     assert (env["laps"], env["compound"], Path(env["track"]).name) == (2, "hard", "my circuit é.csv")
+
+
+def test_a_run_starts_from_its_parents_network_and_optimiser_with_new_settings():
+    parent = train(config("pitwall", "env.track_seed=42", "algo.width=24"))
+    child = train(config("pitwall", f"parent={parent}", "algo.learning_rate=1e-9", "algo.ent_coef=0.02"))
+    before, after = (load_arrays(folder / "checkpoint.safetensors", "checkpoint")[1] for folder in (parent, child))
+    assert after["network.action_net.weight"] == pytest.approx(before["network.action_net.weight"], abs=1e-6)
+    assert after["optimiser.0.step"] == 2 * before["optimiser.0.step"]
+    record = read_json(child / "run.json")
+    assert record["parent"] == read_json(parent / "run.json")["id"]
+    assert (record["config"]["algo"]["ent_coef"], record["config"]["env"]["track_seed"]) == (0.02, None)
+    with pytest.raises(InputError, match="the parent has task=pitwall"):
+        config("hover", f"parent={parent}")
+
+
+@pytest.mark.parametrize("teacher", ["reference", "published"])
+def test_imitation_learns_from_either_teacher_and_ppo_can_follow(teacher):
+    overrides = {"algo": {"name": "dagger", "teacher": teacher, "n_envs": 128, "batch_size": 256}, "evaluations": 2}
+    imitator = train(run_config("hover", overrides | {"steps": 500_000}))
+    assert read_json(imitator / "run.json")["best"]["mean_return"] > 670
+
+    follower = train(
+        run_config("hover", {"parent": imitator, "steps": 307_200, "evaluations": 8, "algo": {"learning_rate": 3e-4}})
+    )
+    taught, warming, final = (
+        load_policy(path).arrays["weight.0"]
+        for path in (imitator / FINAL, follower / "policies/step-38400.safetensors", follower / FINAL)
+    )
+    assert np.array_equal(taught, warming) and not np.array_equal(taught, final)
+    assert read_json(follower / "run.json")["best"]["mean_return"] > 660
+
+
+@pytest.mark.parametrize(
+    ("task", "overrides"),
+    [("carracing", ["algo=ppo"]), ("pitwall", ["env.observation=pixels", "env.frame_stack=4", "algo.memory=512"])],
+)
+def test_a_saved_pixel_policy_acts_as_its_torch_network_did(task, overrides):
+    trained = learner(task, *overrides)
+    for _ in range(3):
+        trained.improve()
+    observations = trained.simulator.step(np.zeros((16, 3)))[0]
+    expected, _ = trained.network.predict(trained.eye.encode(observations), deterministic=True)
+    assert trained.policy({}).predict(observations, deterministic=True)[0] == pytest.approx(expected, abs=1e-5)
+    assert expected[:, 0].std() > 1e-4
+
+
+def test_a_pixel_student_can_follow_a_teacher_that_sees_the_state():
+    student = learner(
+        "pitwall", "env.observation=pixels", "algo.memory=512", f"algo.teacher={PUBLISHED}/pitwall.safetensors"
+    )
+    student.improve()
+    first_sight = begun("pitwall", 16)[1].observations
+    assert student.labels[:16] == pytest.approx(load_policy("pitwall").predict(first_sight, deterministic=True)[0])
 
 
 def test_trajectories_hold_every_step_and_a_baseline_is_paired():

@@ -12,6 +12,7 @@ __all__ = ["InputError", "load_policy", "predict_wear_rate"]
 
 # Before any of these libraries is imported, here or in a child process.
 os.environ.update(DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="1")
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # its greeting would spoil `--json`
 
 _HOMES = {
     "InputError": "skidpad.common.errors",

@@ -28,7 +28,7 @@ class DaggerLearner(Learner):
         self.actor, self.teacher = actor_modules(self.network), teacher
         self.low, self.high = torch.tensor(space.low), torch.tensor(space.high)
         self.normaliser.reset()
-        self.seen = self.normaliser.get_original_obs()
+        self.seen = np.asarray(self.normaliser.get_original_obs())
         # Half precision holds shrunken images exactly. Observations are kept raw, as the normaliser moves on.
         self.observations = np.zeros((settings.memory, self.seen.shape[1]), np.float16 if self.eye else np.float32)
         self.labels = np.zeros((settings.memory, len(space.low)), np.float32)
@@ -55,14 +55,13 @@ class DaggerLearner(Learner):
         push = np.random.normal(0, settings.noise, self.batch.action_shape) * (np.random.random((slots, 1)) < 0.5)
         for _ in range(settings.n_steps):
             labels, rows = self._ask_teacher(), (self.steps + np.arange(slots)) % settings.memory
-            torch.from_numpy(self.observations)[rows] = torch.from_numpy(self.seen).to(
-                torch.from_numpy(self.observations).dtype
-            )
+            memory = torch.from_numpy(self.observations)  # torch converts to half precision far quicker than NumPy
+            memory[rows] = torch.from_numpy(self.seen).to(memory.dtype)
             self.labels[rows] = labels
             with torch.no_grad():
                 own = self._act(torch.from_numpy(self.seen)).clamp(self.low, self.high).numpy()
             self.normaliser.step(np.where(taught, labels, own) + push)
-            self.seen, self.steps = self.normaliser.get_original_obs(), self.steps + slots
+            self.seen, self.steps = np.asarray(self.normaliser.get_original_obs()), self.steps + slots
 
     def _ask_teacher(self) -> np.ndarray:
         if self.teacher is None:

@@ -2,12 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from skidpad.cli import output, stage
+from skidpad.cli import output, seeing, stage
+from skidpad.cli.options import Episodes, Json, Overrides, PolicySource, Seed, TaskId, env_overrides
 from skidpad.common.errors import InputError
 from skidpad.tasks.registry import TASKS
 
@@ -18,15 +19,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(seeing.app)
 app.add_typer(stage.app, name="stage")
 
-TaskId = Annotated[str, Argument(metavar="TASK", help="An id from `skidpad tasks`.")]
-Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Such as env.robot=crazyflie.")]
-Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
-Episodes = Annotated[int, Option(min=1, max=1_000_000, help="How many episodes to play.")]
-Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Picks the episodes.")]
 Out = Annotated[Path | None, Option(help="The run's folder; by default, under runs/ and named by its hash.")]
-POLICY_HELP = "A run folder, a policy file, published, reference, idle or random."
 
 
 @app.command()
@@ -44,7 +40,7 @@ def gate(
     from skidpad.study.gate import run_gate
     from skidpad.tasks.registry import make_task
 
-    result = run_gate(make_task(task, _env(overrides)), episodes, seed)
+    result = run_gate(make_task(task, env_overrides(overrides)), episodes, seed)
     output.show(result, json, output.gate)
     raise typer.Exit(0 if result["passed"] else 1)
 
@@ -64,7 +60,7 @@ def train(task: TaskId, overrides: Overrides = None, out: Out = None, json: Json
 @app.command("eval")
 def evaluate(
     task: TaskId,
-    policy: Annotated[str, Option(help=POLICY_HELP)],
+    policy: PolicySource,
     overrides: Overrides = None,
     baseline: Annotated[str | None, Option(help="A second policy, to compare on the same episodes.")] = None,
     episodes: Episodes = 200,
@@ -73,14 +69,18 @@ def evaluate(
     out: Out = None,
     json: Json = False,
 ) -> None:
-    """Score a policy on episodes that it has not seen."""
+    """Score a policy on episodes that it has not seen, and write a report. TASK may also be gym:ID."""
     from skidpad.study import evaluation
-    from skidpad.study.controllers import controller_for, task_and_controller
+    from skidpad.study.controllers import controller_for, outside_and_controller, task_and_controller
+    from skidpad.study.report import REPORT, write_report
 
-    played, controller = task_and_controller(task, policy, _env(overrides))
+    find = outside_and_controller if task.startswith("gym:") else task_and_controller
+    played, controller = find(task, policy, env_overrides(overrides))
     other = controller_for(played, baseline) if baseline else None
-    result = evaluation.evaluate(played, controller, episodes, seed, other, trajectories, out)
-    output.show(result.summary | {"run": str(result.folder)}, json, output.evaluation)
+    result = evaluation.evaluate(played, controller, episodes, seed, other, trajectories, out, write_report)
+    output.show(
+        result.summary | {"run": str(result.folder), "report": str(result.folder / REPORT)}, json, output.evaluation
+    )
 
 
 @app.command()
@@ -133,16 +133,6 @@ def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
 
     mirror_all()
     serve(port)
-
-
-def _env(overrides: list[str] | None) -> Any:
-    from skidpad.study.config import parse_overrides
-
-    values = parse_overrides(overrides or [])
-    for key in values:
-        if key != "env" or not isinstance(values[key], dict):
-            raise InputError(f"'{key}' does not apply here: this command's overrides are env.KEY=VALUE")
-    return values.get("env", {})
 
 
 def main() -> None:

@@ -36,7 +36,21 @@ def evaluation(result: dict[str, Any]) -> str:
             if gap
         ]
         parts.append(_columns([("policy less baseline", "mean", "95% from", "to"), *gaps]))
-    return "\n\n".join([*parts, f"Run: {result['run']}"])
+    return "\n\n".join([*parts, f"Report: {result['report']}"])
+
+
+def strategy(plans: list[dict[str, Any]]) -> str:
+    rows = [
+        (
+            p["compound"],
+            p["stop_plan"],
+            f"{p['finished']:.0%}",
+            f"{p['race_time']:.2f}" if p["race_time"] else "-",
+            _number(p["final_wear"]),
+        )
+        for p in plans
+    ]
+    return _columns([("compound", "stops after laps", "finished", "race time, s", "final wear, %"), *rows])
 
 
 def verification(found: dict[str, list[str]]) -> str:

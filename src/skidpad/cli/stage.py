@@ -1,5 +1,6 @@
 """`skidpad stage ...`: what `dvc.yaml` calls. Each reads `params.yaml` and hands its stage what it needs."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -80,10 +81,18 @@ def freeze() -> None:
     from skidpad.study.stages import freeze
 
     study = _study()
-    folder = freeze.run({name: study.variants(name) for name in study.experiments})
+    folder = freeze.run(study.grids(), study.model_dump()["comparisons"])
     found = faults(folder)
     print(output.verification({str(folder): found}))
     raise typer.Exit(1 if found else 0)
+
+
+@app.command()
+def publish(folder: Path) -> None:
+    """Copy the tire model and each experiment's first seed to a folder of published models."""
+    from skidpad.study.stages import publish
+
+    publish.run(_study().grids(), folder)
 
 
 def _study() -> "Study":

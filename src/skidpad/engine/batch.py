@@ -10,7 +10,7 @@ from numba import types
 from skidpad.common.errors import InputError
 from skidpad.common.sources import code_hash
 from skidpad.engine.kernel import compile_entry
-from skidpad.engine.lanes import LANES
+from skidpad.engine.lanes import LANES, Rows
 from skidpad.engine.random import Purpose, streams
 from skidpad.engine.rules import Rules
 from skidpad.engine.step import Job, Layout, Outputs, block_reference, block_step, reason_names
@@ -116,11 +116,16 @@ class Batch:
         """How many steps each slot has taken in its episode."""
         return self.job.blocks[:, self.layout.summary.start].ravel()[: self.size].astype(int)
 
+    def earned(self, slot: int) -> dict[str, float]:
+        """Each reward term's sum so far in a slot's episode."""
+        sums = self.layout.sums
+        return dict(zip(sums.names, self._cells(sums, slot).tolist(), strict=True))
+
     def state(self, slot: int = 0) -> Any:
-        return unflatten(self.rules.state, iter(self._state_cells(slot)))
+        return unflatten(self.rules.state, iter(self._cells(self.layout.state, slot)))
 
     def set_state(self, state: Any, slot: int = 0) -> None:
-        self._state_cells(slot)[:] = leaves(state)
+        self._cells(self.layout.state, slot)[:] = leaves(state)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The live arrays that hold the whole of this batch's past. Writing saved ones back resumes it."""
@@ -129,8 +134,8 @@ class Batch:
             f"params.{i}": array for i, array in enumerate(owned)
         }
 
-    def _state_cells(self, slot: int) -> np.ndarray:
-        return self.job.blocks[slot // LANES, : self.layout.state.stop, slot % LANES]
+    def _cells(self, rows: Rows, slot: int) -> np.ndarray:
+        return self.job.blocks[slot // LANES, rows.start : rows.stop, slot % LANES]
 
     @cached_property
     def _run(self) -> Callable[[Any], int]:

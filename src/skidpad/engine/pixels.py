@@ -46,10 +46,10 @@ class Film(NamedTuple):
 class PixelBatch(Batch):
     """Steps as a `Batch` does, and then draws. The state observation stays in the outputs, for teachers."""
 
-    def __init__(self, imager: Imager, frames: int, *arguments: Any, size: int, threads: int | None) -> None:
+    def __init__(self, imager: Imager, frames: int, size: int, threads: int | None, **task: Any) -> None:
         self.imager, self.frames, self.image_shape = imager, frames, (imager.rows, imager.columns, 3 * frames)
         check_image_memory(imager, frames, size)
-        super().__init__(*arguments, size=size, threads=threads)
+        super().__init__(size=size, threads=threads, **task)
         area, blocks = imager.rows * imager.columns, len(self.job.blocks)
         self.film = Film(
             np.zeros((size, 3 * area * frames), np.uint8),

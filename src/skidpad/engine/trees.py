@@ -39,6 +39,8 @@ class Tree(metaclass=_TreeType):
 
         def __iter__(self) -> Iterator[Any]: ...
 
+        def __getitem__(self, index: int) -> Any: ...
+
     def __add__(self, other: Self | float) -> Self:
         return _map(operator.add, self, other)
 

@@ -67,7 +67,7 @@ def _compiled(rows: int, columns: int, frames: int) -> Any:
 
 
 def _shrink(images: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
-    """The mean of each 2 x 2 square, with green counted twice, scaled to about -2 to 2. `sums` is scratch for a line."""
+    """The mean of each 2 x 2 square, with green counted twice, scaled to about -2 to 2. `sums` is scratch."""
     line, pixel = _COLUMNS * 3 * _FRAMES, 3 * _FRAMES
     for n in range(len(images)):
         for row in range(_ROWS // 2):

@@ -8,6 +8,7 @@ from skidpad.common.errors import InputError, unknown
 from skidpad.common.files import PUBLISHED
 from skidpad.common.nested import merge
 from skidpad.engine.trees import leaf_names
+from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy, load_policy
 from skidpad.study.folder import INPUTS
 from skidpad.study.rollouts import SCRIPTED, Controller
@@ -30,7 +31,17 @@ def task_and_controller(task_id: str, source: str, env: Mapping[str, Any]) -> tu
     return task, controller_for(task, source)
 
 
-def controller_for(task: Task, source: str) -> Controller:
+def outside_and_controller(outside_id: str, source: str, keywords: Mapping[str, Any]) -> tuple[Outside, Controller]:
+    outside = Outside(id=outside_id, keywords=dict(keywords))
+    return outside, controller_for(outside, source)
+
+
+def controller_for(task: Task | Outside, source: str) -> Controller:
+    if isinstance(task, Outside):
+        if source == "published":
+            raise InputError(f"{task.id} has no published policy of its own; name a file in {PUBLISHED}")
+        task.check(controller := load_controller(source))
+        return controller
     controller = _published(task) if source == "published" else load_controller(source)
     if isinstance(controller, Policy):
         controller.check_fits(task.id, task.version, task.observation_layout())

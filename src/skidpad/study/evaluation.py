@@ -1,6 +1,7 @@
 """Scores a controller on episodes that neither training nor checkpoint selection draws."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,18 +12,25 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
+from skidpad.common.errors import InputError
 from skidpad.common.files import atomic, write_json
 from skidpad.common.sources import code_hash
 from skidpad.engine.batch import Batch
 from skidpad.engine.random import Purpose
+from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy
+from skidpad.study.outside_rollouts import play_outside
 from skidpad.study.rollouts import Controller, Watcher, headline, play, summarise
 from skidpad.study.runs import open_run, write_table
 from skidpad.study.statistics import paired_difference
 from skidpad.tasks.task import Task
-from skidpad.worlds.scene import Shape
 
 _ROWS_PER_GROUP = 100_000
+
+
+class Played(NamedTuple):
+    controller: Controller
+    episodes: pd.DataFrame
 
 
 class Evaluation(NamedTuple):
@@ -32,58 +40,49 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(
-    task: Task,
+    task: Task | Outside,
     controller: Controller,
     episodes: int,
     seed: int,
     baseline: Controller | None = None,
     trajectories: bool = False,
     out: Path | None = None,
+    report: Callable[[Path, Task | Outside, dict[str, Any], dict[str, Played]], None] | None = None,
 ) -> Evaluation:
+    if trajectories and isinstance(task, Outside):
+        raise InputError(f"trajectories hold a Skidpad task's state, and {task.id} is an outside environment")
     settings = {"task": task.id, "policy": _name(controller), "episodes": episodes, "seed": seed}
     settings |= {"baseline": _name(baseline)} if baseline else {}
-    identity = [settings, task.identity(), trajectories, code_hash(__name__, task.__module__)]
-    config = settings | {"env": task.model_dump(mode="json")}
-    with open_run("eval", task.id, config, identity, out) as run, threadpool_limits(1):
+    identity = [settings, task.identity(), trajectories, bool(report), code_hash(__name__, task.__module__)]
+    config, name = settings | {"env": task.model_dump(mode="json")}, re.sub(r"\W", "_", task.id)
+
+    def play_all(controller: Controller, watcher: Watcher | None = None) -> Played:
+        if isinstance(task, Outside):
+            return Played(controller, play_outside(task, controller, episodes, seed))
+        return Played(controller, play(task, controller, episodes, seed, Purpose.EVALUATION, watcher))
+
+    with open_run("eval", name, config, identity, out) as run, threadpool_limits(1):
         with _recording(run.folder / "trajectories.parquet") if trajectories else nullcontext() as watcher:
-            table = play(task, controller, episodes, seed, Purpose.EVALUATION, watcher)
+            played = {"policy": play_all(controller, watcher)}
+        table = played["policy"].episodes
         summary = {"task": task.id, "seed": seed} | summarise(task, table)
         write_table(run.folder / "episodes.csv", table)
         if baseline:
-            other = play(task, baseline, episodes, seed, Purpose.EVALUATION)
+            played["baseline"] = _, other = play_all(baseline)
             summary |= {"baseline": summarise(task, other), "difference": _differences(task, table, other)}
             write_table(run.folder / "baseline_episodes.csv", other)
         write_json(run.folder / "summary.json", summary)
         run.log(0, headline(summary, "evaluation"))
+        if report:
+            report(run.folder, task, summary, played)
     return Evaluation(run.folder, summary, table)
-
-
-def first_path(task: Task, controller: Controller, seed: int) -> dict[str, Any]:
-    """Where the vehicle went in the first evaluation episode, and the ground there, for drawing."""
-    positions: list[np.ndarray] = []
-    ground: list[Shape] = []
-
-    def note(batch: Batch, *_: Any) -> None:
-        if not positions:
-            ground.extend(task.scene(batch.job.params, batch.state()).ground)
-        positions.append(batch.states()[0].take(batch.layout.state.of(task.position)))
-
-    play(task, controller, 1, seed, Purpose.EVALUATION, note)
-    path = np.nan_to_num(np.array(positions, float))
-    speeds = np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1) / task.period
-    return {
-        "path": np.column_stack([path[:, :2], speeds]).round(3).tolist(),
-        "ground": [
-            {"outlines": shape.outlines()[..., :2].round(2).tolist(), "filled": not shape.width} for shape in ground
-        ],
-    }
 
 
 def _name(controller: Controller) -> str:
     return controller.checksum()[:16] if isinstance(controller, Policy) else controller
 
 
-def _differences(task: Task, ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
+def _differences(task: Task | Outside, ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
     """Policy less baseline, episode by episode, over the episodes in which both measured the figure."""
     sound, successful = (ours.reason != "diverged") & (theirs.reason != "diverged"), ours.is_success & theirs.is_success
     pairs = {"episode_return": ours.episode >= 0, "is_success": ours.episode >= 0}

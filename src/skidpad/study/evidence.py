@@ -13,7 +13,7 @@ from skidpad.study.folder import EVIDENCE
 
 MANIFEST = "manifest.json"
 DATA = "data"  # results, configs and policies; the folder's name is their hash, and all else is drawn from them
-INDEX, TIRES = "experiments.json", "tire-model"
+INDEX, COMPARISONS, TIRES = "experiments.json", "comparisons.json", "tire-model"
 
 
 def seal(draft: Path, runs: dict[str, Any]) -> Path:

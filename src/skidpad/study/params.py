@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, YAMLError
 from skidpad.common.errors import InputError, unknown
 from skidpad.common.nested import flatten, merge, unflatten
 from skidpad.common.settings import Seed, Settings
-from skidpad.study.config import Episodes, RunConfig, run_config
+from skidpad.study.config import Episodes, RunConfig, nest_overrides, run_config
 from skidpad.study.folder import PARAMS, TIRE_MODEL
 from skidpad.tasks.registry import make_task, task_class
 from skidpad.tasks.task import Task
@@ -44,8 +44,17 @@ class Condition(Settings):
 class Experiment(Settings):
     task: str
     overrides: dict[str, Any] = Field(default={})
+    phases: list[dict[str, Any]] = Field(default=[{}], min_length=1)  # each lies over `overrides`, and follows the last
     gate: Literal["require", "record"] = "require"
     also_evaluate: dict[Name, Condition] = Field(default={})
+
+
+class Comparison(Settings):
+    """Each side is a variant's name, or NAME/CONDITION."""
+
+    metric: str
+    of: str
+    against: str
 
 
 class Variant(NamedTuple):
@@ -53,12 +62,12 @@ class Variant(NamedTuple):
 
     name: str
     label: str
-    runs: list[RunConfig]  # one a seed
+    runs: list[list[RunConfig]]  # for each seed, its phases
     conditions: dict[str, tuple[Task, int]]  # the task and the number of episodes
 
     @property
     def task(self) -> Task:
-        return self.runs[0].env
+        return self.runs[0][-1].env
 
 
 class Study(Settings):
@@ -67,6 +76,26 @@ class Study(Settings):
     gate: Sample = Field(default_factory=Sample)
     evaluation: Sample = Field(default_factory=Sample)
     experiments: Annotated[dict[Name, Experiment], Field(min_length=1)]
+    comparisons: dict[Name, Comparison] = Field(default={})
+
+    def grids(self) -> dict[str, list[Variant]]:
+        """Every experiment's variants, once the comparisons are known to fit them."""
+        grids = {name: self.variants(name) for name in self.experiments}
+        sides = {
+            f"{v.name}/{key}".removesuffix(f"/{AS_TRAINED}"): each
+            for grid in grids.values()
+            for v in grid
+            for key, each in v.conditions.items()
+        }
+        for name, comparison in self.comparisons.items():
+            for side in (comparison.of, comparison.against):
+                if side not in sides:
+                    raise unknown(f"side of comparison {name}", side, sides)
+                if comparison.metric not in (metrics := ("episode_return", *sides[side][0].metric_names())):
+                    raise unknown(f"metric of comparison {name}", comparison.metric, metrics)
+            if sides[comparison.of][1] != sides[comparison.against][1]:
+                raise InputError(f"the sides of comparison {name} must have the same number of episodes")
+        return grids
 
     def variants(self, name: str) -> list[Variant]:
         """An experiment, with each list among its overrides expanded into a grid."""
@@ -79,7 +108,7 @@ class Study(Settings):
 
     def _variants(self, name: str, experiment: Experiment) -> list[Variant]:
         overrides = dict(flatten(experiment.overrides))
-        if "seed" in overrides:
+        if any("seed" in each for each in (overrides, *experiment.phases)):
             raise InputError("a study's seeds go in its top-level `seeds`")
         if "tire_model" in task_class(experiment.task).model_fields:
             overrides.setdefault("env.tire_model", str(TIRE_MODEL))
@@ -89,9 +118,9 @@ class Study(Settings):
             if i > MAX_VARIANTS:
                 raise InputError(f"its grid has more than the limit of {MAX_VARIANTS} points")
             chosen = dict(zip(axes, point, strict=True))
-            values = unflatten((overrides | chosen).items())
-            runs = [run_config(experiment.task, values | {"seed": seed}) for seed in self.seeds]
-            conditions = {AS_TRAINED: (runs[0].env, self.evaluation.episodes)}
+            phases = [nest_overrides([*(overrides | chosen).items(), *flatten(each)]) for each in experiment.phases]
+            runs, values = [_chain(experiment.task, phases, seed) for seed in self.seeds], phases[-1]
+            conditions = {AS_TRAINED: (runs[0][-1].env, self.evaluation.episodes)}
             for key, condition in experiment.also_evaluate.items():
                 if key == AS_TRAINED:
                     raise InputError(f"the condition '{AS_TRAINED}' is always evaluated; choose another name")
@@ -109,6 +138,15 @@ class Study(Settings):
         if len(set(seeds)) < len(seeds):
             raise InputError("a seed appears twice")
         return seeds
+
+
+def _chain(task: str, phases: list[dict[str, Any]], seed: int) -> list[RunConfig]:
+    chain: list[RunConfig] = []
+    for values in phases:
+        if chain and values.get("parent"):
+            raise InputError("only the first phase can name a parent; the others follow the phase before")
+        chain.append(run_config(task, values | {"seed": seed}, chain[-1].plain() if chain else None))
+    return chain
 
 
 def read_study() -> Study:

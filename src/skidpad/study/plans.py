@@ -15,7 +15,7 @@ def plan_tires(study: Study) -> None:
 
 
 def plan_experiments(study: Study) -> None:
-    grids = {name: study.variants(name) for name in study.experiments}
+    grids = study.grids()
     folder = PLANS / "experiments"
     for name, variants in grids.items():
         settings = {
@@ -24,7 +24,7 @@ def plan_experiments(study: Study) -> None:
                 study.experiments[name].gate,
                 {v.name: v.task.identity() for v in variants},
             ],
-            "train": {v.name: [v.label, [run.identity() for run in v.runs]] for v in variants},
+            "train": {v.name: [v.label, [phase.identity() for phases in v.runs for phase in phases]] for v in variants},
             "evaluate": [
                 study.evaluation.seed,
                 {v.name: {key: [task.identity(), n] for key, (task, n) in v.conditions.items()} for v in variants},
@@ -34,7 +34,9 @@ def plan_experiments(study: Study) -> None:
             write_json(
                 folder / name / f"{stage}.json", {"settings": each, "code": _code(stage, variants[0].task.__module__)}
             )
-    write_json(folder / "freeze.json", {"settings": list(grids), "code": _code("freeze")})
+    write_json(
+        folder / "freeze.json", {"settings": [list(grids), study.model_dump()["comparisons"]], "code": _code("freeze")}
+    )
 
 
 def _code(stage: str, *modules: str) -> str:

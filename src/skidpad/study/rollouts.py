@@ -9,6 +9,7 @@ import pandas as pd
 
 from skidpad.engine.batch import Batch
 from skidpad.engine.random import Purpose
+from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy
 from skidpad.tasks.task import Task
 
@@ -16,7 +17,7 @@ Controller = Policy | str  # a string is one of `SCRIPTED`
 SCRIPTED = ("reference", "idle", "random")
 Watcher = Callable[[Batch, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
 
-_SLOTS = 4096  # at a time, which bounds memory
+_SLOTS = 1024  # at a time, which bounds memory
 
 
 def play(
@@ -31,14 +32,15 @@ def play(
 
     After each step, `watcher(batch, slots, episodes, actions, rewards)` sees those still playing.
     """
-    tables = [
-        _play_batch(task.batch(min(_SLOTS, episodes - first), threads=1), controller, seed, purpose, first, watcher)
-        for first in range(0, episodes, _SLOTS)
-    ]
+    tables = []
+    for first in range(0, episodes, _SLOTS):
+        batch = task.batch(min(_SLOTS, episodes - first), threads=1)
+        batch.seed(seed, purpose, first)
+        tables.append(play_seeded(batch, controller, seed, first, watcher))
     return pd.concat(tables, ignore_index=True)
 
 
-def summarise(task: Task, episodes: pd.DataFrame) -> dict[str, Any]:
+def summarise(task: Task | Outside, episodes: pd.DataFrame) -> dict[str, Any]:
     """Means over episodes. A metric is None if no episode measured it."""
     episodes = episodes.astype(dict.fromkeys(episodes.select_dtypes("float32"), float))
     sound, successful = episodes[episodes.reason != "diverged"], episodes[episodes.is_success]
@@ -74,12 +76,12 @@ def actor(controller: Controller, batch: Batch, seed: int, first: int = 0) -> Ca
     }[controller]
 
 
-def _play_batch(
-    batch: Batch, controller: Controller, seed: int, purpose: Purpose, first: int, watcher: Watcher | None
+def play_seeded(
+    batch: Batch, controller: Controller, seed: int, first: int = 0, watcher: Watcher | None = None
 ) -> pd.DataFrame:
+    """One episode in each slot of a batch that has just been seeded."""
     out, results, playing = batch.outputs(), batch.outputs(), np.ones(batch.size, bool)
     act = actor(controller, batch, seed, first)
-    batch.seed(seed, purpose, first)
     batch.restart(out)
     while playing.any():
         actions = act(batch.observation(out))

@@ -1,5 +1,6 @@
 """Summaries of scores, with seeded bootstrap intervals at 95%."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,7 @@ def over_seeds(scores: np.ndarray) -> dict[str, Any]:
     The bootstrap draws seeds, and then episodes within each drawn seed as its stratum, so the
     interval reflects the luck of training as well as that of the episodes.
     """
-    (seeds, episodes), random = scores.shape, np.random.default_rng(0)
-    resampled = [
-        interquartile_mean(
-            scores[random.integers(seeds, size=(seeds, 1)), random.integers(episodes, size=scores.shape)]
-        )
-        for _ in range(_RESAMPLES)
-    ]
+    resampled = [interquartile_mean(scores[picks]) for picks in _resamples(*scores.shape)]
     return spread(scores.mean(axis=1)) | {"iqm": interquartile_mean(scores), "iqm_interval": _interval(resampled)}
 
 
@@ -45,6 +40,23 @@ def paired_difference(ours: ArrayLike, theirs: ArrayLike) -> dict[str, Any] | No
         return None
     means = [random.choice(gaps, len(gaps)).mean() for _ in range(_RESAMPLES)]
     return {"mean": float(gaps.mean()), "interval": _interval(means), "pairs": len(gaps)}
+
+
+def relative_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
+    """The gap between two means, as a share of the second. Scores are (seeds, episodes); NaN drops its pair."""
+    paired = np.isfinite(ours) & np.isfinite(theirs)
+    gaps, sizes = np.where(paired, ours - theirs, 0), np.where(paired, np.abs(theirs), 0)
+    if not sizes.any():
+        return {"pairs": 0, "played": paired.size}
+    resampled = [gaps[picks].sum() / sizes[picks].sum() for picks in _resamples(*ours.shape) if sizes[picks].any()]
+    mean = float(gaps.sum() / sizes.sum())
+    return {"pairs": int(paired.sum()), "played": paired.size, "mean": mean, "interval": _interval(resampled)}
+
+
+def _resamples(seeds: int, episodes: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    random = np.random.default_rng(0)
+    for _ in range(_RESAMPLES):
+        yield random.integers(seeds, size=(seeds, 1)), random.integers(episodes, size=(seeds, episodes))
 
 
 def _interval(resampled: ArrayLike) -> list[float]:

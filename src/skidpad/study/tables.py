@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from skidpad.common.files import read_json
-from skidpad.study.evidence import DATA, INDEX, TIRES
+from skidpad.study.evidence import COMPARISONS, DATA, INDEX, TIRES
 from skidpad.study.runs import read_table
-from skidpad.study.statistics import over_seeds, spread
+from skidpad.study.statistics import over_seeds, relative_difference, spread
 
 
 def results(evidence: Path) -> list[dict[str, Any]]:
@@ -26,6 +28,7 @@ def results(evidence: Path) -> list[dict[str, Any]]:
                 {
                     "name": name,
                     "label": experiment["label"],
+                    "learner": ", then ".join(map(_learner, experiment["phases"])),
                     "condition": condition,
                     "seeds": recorded["seeds"],
                     "episodes": returns.shape[1],
@@ -37,6 +40,12 @@ def results(evidence: Path) -> list[dict[str, Any]]:
     return rows
 
 
+def _learner(config: dict[str, Any]) -> str:
+    algo = config["algo"]
+    teacher = "the reference" if algo.get("teacher") == "reference" else "a trained policy"
+    return f"{algo['name']}{f' from {teacher}' if 'teacher' in algo else ''}, {config['steps']:,} steps"
+
+
 def tables(evidence: Path) -> dict[str, str]:
     """Markdown tables, by title."""
     rows, index = results(evidence), read_json(evidence / DATA / INDEX)
@@ -44,20 +53,31 @@ def tables(evidence: Path) -> dict[str, str]:
     controllers = ("reference", "idle", "random")
     return {
         "Results": markdown(
-            ["Experiment", "Condition", "Seeds x episodes", "Success, %", "Return", "Return, IQM [95%]", "Metrics"],
+            [
+                "Experiment",
+                "Learner",
+                "Condition",
+                "Seeds x episodes",
+                "Success, %",
+                "Return",
+                "Return, IQM [95%]",
+                "Metrics",
+            ],
             (
                 [
                     row["label"],
+                    row["learner"],
                     row["condition"],
                     f"{len(row['seeds'])} x {row['episodes']}",
                     _plus_minus(row["success"], ".1f", 100),
                     _plus_minus(row["return"], ".1f"),
                     "{:.1f} [{:.1f}, {:.1f}]".format(row["return"]["iqm"], *row["return"]["iqm_interval"]),
-                    "; ".join(f"{key} {_plus_minus(each, '.3g')}" for key, each in row["metrics"].items()),
+                    "; ".join(f"{key} {_plus_minus(each, '.4g')}" for key, each in row["metrics"].items()),
                 ]
                 for row in rows
             ),
         ),
+        **_comparisons(evidence),
         "Seeds": markdown(
             ["Experiment", "Condition", "Seed", "Success, %", "Return"],
             (
@@ -90,6 +110,34 @@ def tables(evidence: Path) -> dict[str, str]:
     }
 
 
+def comparisons(evidence: Path) -> dict[str, dict[str, Any]]:
+    """Each declared comparison, paired by seed and episode, over the episodes in which both sides succeeded."""
+
+    def scores(side: str, metric: str) -> np.ndarray:
+        name, _, condition = side.partition("/")
+        table = read_table(evidence / DATA / name / "episodes.csv")
+        table = table[table.condition == (condition or table.condition.iloc[0])]
+        return (
+            table.assign(score=table[metric].where(table.is_success))
+            .pivot(index="seed", columns="episode", values="score")
+            .to_numpy()
+        )
+
+    return {
+        name: each | relative_difference(scores(each["of"], each["metric"]), scores(each["against"], each["metric"]))
+        for name, each in read_json(evidence / DATA / COMPARISONS).items()
+    }
+
+
+def _comparisons(evidence: Path) -> dict[str, str]:
+    rows = []
+    for name, each in comparisons(evidence).items():
+        gap = "{:+.2%} [{:+.2%}, {:+.2%}]".format(each["mean"], *each["interval"]) if each["pairs"] else "none"
+        rows.append([name, each["metric"], each["of"], each["against"], f"{each['pairs']} of {each['played']}", gap])
+    header = ["Comparison", "Metric", "Of", "Against", "Pairs where both succeeded", "Difference [95%]"]
+    return {"Comparisons": markdown(header, rows)} if rows else {}
+
+
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [[plain_text(cell) for cell in row] for row in (header, *rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in (lines[0], ["---"] * len(header), *lines[1:]))
@@ -98,6 +146,10 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def plain_text(cell: object) -> str:
     """Labels hold users' values, which must not turn into markup."""
     return re.sub(r"[\\`*|<>&$~]|(?<=\])\(|\b_|_\b", r"\\\g<0>", " ".join(str(cell).split()))
+
+
+def slug(title: str) -> str:
+    return title.lower().replace(" ", "_")
 
 
 def _plus_minus(figure: dict[str, Any], style: str, scale: float = 1) -> str:

@@ -1,6 +1,7 @@
 """What every task is: its settings, with the rules and parameters that they give."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -12,6 +13,7 @@ from skidpad.engine.pixels import Imager, PixelBatch
 from skidpad.engine.rules import Rules
 from skidpad.engine.trees import leaf_names
 from skidpad.policy.eye import Eye
+from skidpad.tasks.controls import Control
 from skidpad.tasks.registry import TASKS
 from skidpad.worlds.scene import Scene
 
@@ -23,6 +25,7 @@ class Task(Settings):
     version: ClassVar[int] = 0  # raised when a change makes the task's old policies unfit
     rules: ClassVar[Rules]
     position: ClassVar[str]  # the part of the state that holds the vehicle's position
+    controls: ClassVar[tuple[Control, ...]]  # for a person, one for each entry of the action
     imager: ClassVar[Imager]  # for a task that can be played from pixels
     # Tuned defaults for each learner, under the user's overrides. The first is the default learner.
     training: ClassVar[dict[str, Any]]
@@ -63,10 +66,15 @@ class Task(Settings):
         return cls.rules.metrics._fields
 
     def batch(self, size: int, threads: int | None = None) -> Batch:
-        arguments = self.rules, self.params, self.reward, self.max_steps
-        if self.frames:
-            return PixelBatch(self.imager, self.frames, *arguments, size=size, threads=threads)
-        return Batch(*arguments, size, threads)
+        make = partial(PixelBatch, self.imager, self.frames) if self.frames else Batch
+        return make(
+            rules=self.rules,
+            make_params=self.params,
+            weights=self.reward,
+            max_steps=self.max_steps,
+            size=size,
+            threads=threads,
+        )
 
     def observation_layout(self) -> list[str]:
         return self.imager.names(self.frames) if self.frames else leaf_names(self.rules.observation)

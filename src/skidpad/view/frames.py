@@ -1,14 +1,11 @@
 """Draws a scene into an image, with no display or GPU."""
 
-import os
 from functools import cache
 
 import numpy as np
+import pygame
 
 from skidpad.worlds.scene import Camera, Scene
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-import pygame
 
 SIZE = (640, 480)
 _OVERSAMPLE = 2
@@ -30,7 +27,19 @@ def draw(scene: Scene) -> np.ndarray:
     image = pygame.transform.smoothscale(canvas, SIZE)
     image.fill((25, 28, 34), (0, SIZE[1] - 28, SIZE[0], 28))
     image.blit(_font().render(scene.caption, True, "white"), (10, SIZE[1] - 21))
+    _list_readings(image, scene.readings)
     return pygame.surfarray.array3d(image).transpose(1, 0, 2).copy()
+
+
+def _list_readings(image: pygame.Surface, readings: dict[str, str]) -> None:
+    if readings:
+        card = pygame.Surface((190, 12 + 18 * len(readings)), pygame.SRCALPHA)
+        card.fill((25, 28, 34, 190))
+        for row, (name, value) in enumerate(readings.items()):
+            figure = _font().render(value, True, "white")
+            card.blit(_font().render(name, True, (205, 210, 220)), (8, 8 + 18 * row))
+            card.blit(figure, (182 - figure.get_width(), 8 + 18 * row))
+        image.blit(card, (8, 8))
 
 
 def _project(points: np.ndarray, camera: Camera) -> np.ndarray:

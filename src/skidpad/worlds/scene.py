@@ -1,6 +1,6 @@
 """A picture of a task, as flat shapes in space. Drawing it is `skidpad.view`'s job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +39,7 @@ class Scene:
     ground: list[Shape]  # what stays put through an episode
     actors: list[Shape]  # drawn over the ground, in order
     caption: str
+    readings: dict[str, str] = field(default_factory=dict)  # listed in a corner
 
 
 def circle(centre: ArrayLike, radius: float) -> np.ndarray:

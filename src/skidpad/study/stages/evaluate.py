@@ -4,9 +4,10 @@ import pandas as pd
 
 from skidpad.common.files import write_json
 from skidpad.policy.policy import load_policy
-from skidpad.study.evaluation import evaluate, first_path
+from skidpad.study.evaluation import evaluate
 from skidpad.study.folder import EVALUATIONS, TRAINED
 from skidpad.study.runs import write_table
+from skidpad.study.traces import first_episode
 from skidpad.tasks.task import Task
 
 
@@ -19,7 +20,9 @@ def run(experiment: str, variants: dict[str, dict[str, tuple[Task, int]]], seeds
             tables += [each.episodes.assign(condition=condition, seed=seed) for seed, each in results.items()]
             summaries[condition] = {"env": task.identity(), "seeds": {seed: r.summary for seed, r in results.items()}}
             write_json(
-                target / f"path-{condition}.json", first_path(task, policies[seeds[0]], episode_seed), indent=None
+                target / f"path-{condition}.json",
+                first_episode(task, policies[seeds[0]], episode_seed).drawing,
+                indent=None,
             )
             for seed, (_, summary, _) in results.items():
                 score = f"return {summary['mean_return']:.1f}, success {summary['success_rate']:.1%}"

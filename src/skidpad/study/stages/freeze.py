@@ -15,12 +15,13 @@ from skidpad.study.runs import read_table, write_table
 from skidpad.study.tables import results
 
 
-def run(experiments: dict[str, list[Variant]]) -> Path:
+def run(experiments: dict[str, list[Variant]], comparisons: dict[str, Any]) -> Path:
     """Returns the evidence's folder."""
     EVIDENCE.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=EVIDENCE, prefix=".partial-") as scratch:
         draft = Path(scratch, "draft")
         runs = _gather(experiments, draft / evidence.DATA)
+        write_json(draft / evidence.DATA / evidence.COMPARISONS, comparisons)
         draw_all(draft, draft)
         folder = evidence.seal(draft, runs)
 
@@ -44,14 +45,16 @@ def _gather(experiments: dict[str, list[Variant]], data: Path) -> dict[str, Any]
     for experiment, variants in experiments.items():
         gates = read_json(GATES / f"{experiment}.json")
         for variant in variants:
-            name, config = variant.name, variant.runs[0].identity()
+            name = variant.name
             for stage in (TRAINED, EVALUATIONS):
                 for path in (stage / experiment / name).iterdir():
                     copy(path, data / name / path.name)
             runs[name] = read_json(data / name / "runs.json")
             (data / name / "runs.json").unlink()
             write_json(data / name / "gate.json", gates[name])
-            del config["seed"]
-            index[name] = {"label": variant.label, "seeds": [run.seed for run in variant.runs], "config": config}
+            phases = [
+                {key: value for key, value in each.identity().items() if key != "seed"} for each in variant.runs[0]
+            ]
+            index[name] = {"label": variant.label, "seeds": [run[0].seed for run in variant.runs], "phases": phases}
     write_json(data / evidence.INDEX, index)
     return runs

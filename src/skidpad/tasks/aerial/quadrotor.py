@@ -16,6 +16,7 @@ from skidpad.engine.kernel import kernel
 from skidpad.engine.maths import clip
 from skidpad.engine.rules import Update
 from skidpad.engine.trees import Tree
+from skidpad.tasks.controls import Control
 from skidpad.tasks.task import Task
 from skidpad.vehicles import multirotor
 from skidpad.vehicles.multirotor import AIRFRAMES, GRAVITY, Airframe, Body, Quadrotor, Rotors, Wrench
@@ -65,6 +66,12 @@ class Flight(Tree):
 
 class QuadrotorTask(Task):
     position = "craft.body.position"
+    controls = (
+        Control("s", "w", "-lefty", gain=0.5),
+        Control("left", "right", "rightx", gain=0.25),
+        Control("down", "up", "-righty", gain=0.25),
+        Control("d", "a", "-leftx", gain=0.25),
+    )
 
     robot: str = "racing_250"
     dt: Annotated[float, Field(ge=1e-4, le=0.1)] = 0.02

@@ -13,6 +13,7 @@ from skidpad.engine.kernel import kernel
 from skidpad.engine.maths import clip
 from skidpad.engine.random import Stream
 from skidpad.engine.trees import Tree
+from skidpad.tasks.controls import Control
 from skidpad.tasks.racing import scenery
 from skidpad.tasks.task import Task
 from skidpad.vehicles.car import MAX_SPEED, MAX_STEER, Car, Controls, at_rest, wheelspin
@@ -72,6 +73,11 @@ class Sight(Tree):
 
 class RacingTask(Task):
     position = "car.position"
+    controls = (
+        Control("left", "right", "leftx", gain=0.4),
+        Control(None, "up", "righttrigger"),
+        Control(None, "down", "lefttrigger", gain=0.8),  # short of locking the wheels
+    )
 
     robot: str = "race_car"
     observation: Literal["state", "pixels"] = "state"

@@ -1,0 +1,56 @@
+"""Watching a controller, and taking the controls oneself."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from skidpad.engine.trees import leaves
+from skidpad.study.session import Session
+from skidpad.view.frames import draw
+from skidpad.view.video import write_video
+from skidpad.view.window import Window
+
+VIDEO_RATE = 25  # frames a second, at most
+
+
+def film(session: Session, episodes: int, seconds: float | None, path: Path) -> None:
+    every = max(1, round(1 / (VIDEO_RATE * session.task.period)))
+
+    def frames() -> Iterator[np.ndarray]:
+        for episode in range(episodes):
+            session.begin(episode)
+            while not session.ending and (seconds is None or session.steps * session.task.period < seconds):
+                if session.steps % every == 0:
+                    yield draw(session.scene())
+                session.advance()
+            yield draw(session.scene())
+            _announce(session)
+
+    write_video(path, frames(), 1 / (every * session.task.period))
+
+
+def show(session: Session, episodes: int | None, by_hand: bool) -> None:
+    """Play in a window in real time, until it is closed or the episodes are over."""
+    task, rules = session.task, session.batch.rules
+    low, high = np.array(leaves(rules.low)), np.array(leaves(rules.high))
+    if by_hand:
+        print(
+            "\n".join(f"{name}: {each.describe()}" for name, each in zip(rules.low._fields, task.controls, strict=True))
+        )
+    print("R begins the next episode; Esc leaves.")
+    with Window(f"Skidpad: {task.id}", task.period) as window:
+        while (steps := window.show(draw(session.scene()))) is not None:
+            for _ in range(steps):
+                if not session.ending:
+                    session.advance(np.clip(window.action(task.controls), low, high) if by_hand else None)
+            if session.ending or window.take_restart():
+                _announce(session)
+                if session.episode + 1 == episodes:
+                    break
+                session.begin(session.episode + 1)
+
+
+def _announce(session: Session) -> None:
+    earned = sum(session.batch.earned(0).values())
+    print(f"episode {session.episode}: return {earned:.1f} in {session.steps} steps; {session.ending or 'cut short'}")

@@ -1,0 +1,15 @@
+"""How a person's keys and gamepad map to a task's action."""
+
+from typing import NamedTuple
+
+
+class Control(NamedTuple):
+    """One entry of the action. Keys have pygame's names, and gamepad axes SDL's."""
+
+    less: str | None
+    more: str
+    axis: str  # "leftx", "lefty", "rightx", "righty", "lefttrigger" or "righttrigger"; "-" first turns it round
+    gain: float = 1.0  # the action at a key press, or at the end of the axis
+
+    def describe(self) -> str:
+        return f"{' / '.join(filter(None, (self.less, self.more)))}, or the gamepad's {self.axis.lstrip('-')}"
