@@ -1,8 +1,7 @@
-# Makes models/published again: the tire model, and one policy an experiment, from each task's defaults.
+# Makes the tire model and the racing policies in models/published again, from the tasks' defaults.
 seeds: [0]
 
 experiments:
-  hover: {task: hover}
   pitwall: {task: pitwall}
   pitwall_pixels:
     task: pitwall
