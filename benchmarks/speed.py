@@ -16,10 +16,11 @@ from itertools import cycle
 
 import gymnasium
 import numpy as np
+from in_flybots import FLYBOTS
 
 import skidpad  # noqa: F401
 
-ROUNDS, SECONDS = 7, 0.7
+ROUNDS, SECONDS = 7, 0.4
 Contestant = tuple[Callable[[], object], int]  # a step, and how many environments it advances
 
 
@@ -107,6 +108,17 @@ def beside(task: str, peer_name: str, peer: Contestant) -> None:
     report(race({peer_name: peer} | ours), {alone: peer_name, one: peer_name, two: one})
 
 
+def aircraft() -> None:
+    contestants, against = {"hover, 4,096 envs": batched("hover", 4096, 1)}, {}
+    for task in ("waypoint", "pad_landing", "trajectory", "fw_cruise", "fw_waypoint", "aerial_navigation", "flight"):
+        ours = f"{task}, 4,096 envs"
+        against[ours] = f"flybots {FLYBOTS[task]}" if task in FLYBOTS else "hover, 4,096 envs"
+        if task in FLYBOTS:
+            contestants[against[ours]] = flybots(FLYBOTS[task])
+        contestants[ours] = batched(task, 4096, 1)
+    report(race(contestants), against)
+
+
 def camera() -> None:
     if not find_spec("envpool"):
         print("envpool is not installed, so the camera has no peer: pip install envpool")
@@ -124,6 +136,7 @@ def camera() -> None:
 if __name__ == "__main__":
     beside("hover", "flybots hover", flybots("hover"))
     beside("pitwall", "CarRacing-v3, drawing off", car_racing_undrawn())
+    aircraft()
     camera()
     for task in ("hover", "pitwall"):
         first_step(task)

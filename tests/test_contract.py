@@ -20,7 +20,6 @@ from skidpad.study.gate import objections
 from skidpad.study.rollouts import SCRIPTED, play, summarise
 from skidpad.tasks.registry import TASKS, make_task, task_class
 
-RECKLESS = [0, 1, 0, 0]  # flat out and straight on for a car; a roll that never stops for an aircraft
 each_task = pytest.mark.parametrize("task", TASKS)
 
 
@@ -53,9 +52,16 @@ def random_actions(space, *shape):
     return np.random.default_rng(1).uniform(space.low, space.high, (*shape, *space.shape)).astype(np.float32)
 
 
-def short_lived(space, size):
-    """Random actions, with long spells at their upper bounds, which spin a drone and park a car."""
-    return np.where((np.arange(2100) % 700 < 100)[:, None, None], random_actions(space, 2100, size), space.high)
+def short_lived(task, size):
+    """Spells of random actions, between longer ones of a reckless one."""
+    actions = random_actions(single(task).action_space, 1500, size)
+    return np.where((np.arange(1500) % 500 < 50)[:, None, None], actions, np.float32(reckless(task)))
+
+
+def reckless(task):
+    """An action that ends an episode early if it is held."""
+    by_family = {"steer": [0, 1, 0], "thrust": [0, 1, 0, 0], "elevator": [1, 0, 0, 0], "forward": [0, 0, -1, 0]}
+    return by_family[task_class(task).rules.low._fields[0]]
 
 
 def rollout(envs, actions, seed=0):
@@ -91,7 +97,14 @@ def test_outputs_are_finite_float32_and_no_entry_is_dead(task):
     assert observations.dtype == rewards.dtype == np.float32
     assert np.isfinite(observations).all() and np.isfinite(rewards).all()
     names = np.array(envs.unwrapped.batch.layout.observation.names)
-    assert set(names[np.ptp(observations, axis=(0, 1)) == 0]) <= {"compound", "laps_left", "to_line", "waiting"}
+    assert set(names[np.ptp(observations, axis=(0, 1)) == 0]) <= {
+        "compound",
+        "laps_left",
+        "to_line",
+        "waiting",
+        "phase",
+        "stalled",
+    }
 
 
 @each_task
@@ -100,7 +113,7 @@ def test_e1_a_slot_plays_the_episodes_of_a_single_env(task):
     assert envs.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP
     assert np.array_equal(envs.reset(seed=5)[0][slot], env.reset(seed=5, options={"slot": slot})[0])
     over, episodes = False, 0
-    for actions in short_lived(env.action_space, 70):
+    for actions in short_lived(task, 70):
         *batched, infos = envs.step(actions)
         *alone, info = (env.reset()[0], 0.0, False, False, {}) if over else env.step(actions[slot])
         assert all(np.array_equal(part[slot], mine) for part, mine in zip(batched, alone, strict=True))
@@ -115,7 +128,7 @@ def test_e1_sb3_gets_the_terminal_observation_and_the_next_start(task):
     envs, env, episodes = for_sb3(task, 3), single(task), 0
     envs.seed(5)
     assert np.array_equal(envs.reset()[2], env.reset(seed=5, options={"slot": 2})[0])
-    for actions in short_lived(env.action_space, 3):
+    for actions in short_lived(task, 3):
         observations, rewards, dones, infos = envs.step(actions)
         observation, reward, terminated, truncated, _ = env.step(actions[2])
         assert (rewards[2], dones[2]) == (reward, terminated or truncated)
@@ -132,7 +145,7 @@ def test_e2_the_time_limit_truncates_but_a_crash_on_the_last_step_terminates(tas
     def last_step(limit):
         batch, out = begun(task, **by_state(task))
         batch.limit_steps(limit)
-        while not batch.step([RECKLESS[: len(batch.rules.low)]], out):
+        while not batch.step([reckless(task)], out):
             pass
         return batch.steps()[0], out.terminated[0], out.truncated[0], batch.reasons(out)[0]
 
@@ -191,8 +204,9 @@ def test_e4_a_nan_in_any_one_place_ends_that_slot_alone(task):
 @each_task
 def test_e6_later_calls_leave_returned_arrays_alone(task):
     for env in (single(task), vector(task, 3), for_sb3(task, 3)):
+        env.unwrapped.batch.limit_steps(50)
         shape = (3,) if isinstance(env, sb3.TaskVecEnv) else ()
-        actions = random_actions(env.action_space, 800, *shape)
+        actions = random_actions(env.action_space, 120, *shape)
         results = [env.reset()]
         copies = [repr(results[0])]
         for action in actions:

@@ -1,14 +1,12 @@
-"""The quadrotor against closed forms and against flybots, and hover's own rules."""
+"""The quadrotor against closed forms, and hover's own rules."""
 
-import gymnasium
 import numpy as np
 import pytest
 from helpers import begun, changed, flat
-from scipy.spatial.transform import Rotation
 
 from skidpad.engine.geometry import Quat, Vec, matrix
-from skidpad.tasks.registry import TASKS
-from skidpad.vehicles.multirotor import AIRFRAMES, Body
+from skidpad.vehicles.body import Body
+from skidpad.vehicles.multirotor import AIRFRAMES
 
 LEVEL = Quat(1.0, Vec(0.0, 0.0, 0.0))
 STILL = Vec(0.0, 0.0, 0.0)
@@ -18,35 +16,6 @@ def placed(body, **config):
     batch, out = begun("hover", **config)
     batch.set_state(changed(batch.state(), craft={"body": body}))
     return batch, out
-
-
-@pytest.mark.parametrize("robot", TASKS["hover"].robots)
-@pytest.mark.parametrize("config", [{}, {"thrust_range": 2.0, "max_angular_acceleration": 60.0}], ids=["", "saturated"])
-def test_episodes_match_flybots(robot, config):
-    pytest.importorskip("flybots")
-    from flybots.gym import make
-    from flybots.gym.quadrotor_envs import QuadrotorEnvConfig
-    from flybots.vehicles.presets import VehiclePreset, get_params
-
-    ours, random = gymnasium.make("skidpad/hover-v0", robot=robot, **config), np.random.default_rng(0)
-    theirs = make("hover", config=QuadrotorEnvConfig(**config), params=get_params(VehiclePreset(robot)))
-    for seed in range(6):
-        ours.reset(seed=seed)
-        theirs.reset()
-        body = ours.unwrapped.batch.state().craft.body
-        euler = Rotation.from_matrix(np.array(matrix(body.attitude))).as_euler("ZYX")[::-1]
-        theirs.vehicle.reset(position=flat(body.position), euler=euler, velocity=flat(body.velocity))
-        theirs.vehicle.spin_up_to_hover()
-        info = {}
-        while not info:
-            action = random.uniform(-1.2, 1.2, 4) if seed else ours.unwrapped.batch.reference_actions()[0]
-            observation, reward, *ending, info = ours.step(action)
-            expected = theirs.step(action)
-            if theirs.vehicle.state[2] > 0:  # below that flybots zeroes the sink rate, and we keep it
-                assert observation == pytest.approx(expected[0], abs=0.02)
-                assert reward == pytest.approx(expected[1], abs=2e-3)
-            assert ending == list(expected[2:4])
-        assert info["reason"] == expected[4].get("termination_reason", "time_limit")
 
 
 def test_zero_action_holds_a_level_craft_still():
@@ -72,6 +41,24 @@ def test_a_torque_free_spin_keeps_its_angular_momentum():
     for _ in range(50):
         assert not batch.step([[0, 0, 0, 0]], out)
     assert momentum(batch.state().craft.body) == pytest.approx(before, abs=1e-5)
+
+
+def test_wind_drags_a_level_craft_along():
+    batch, out = placed(Body(Vec(0.0, -3.0, 3.0), STILL, LEVEL, STILL), wind_speed=5, wind_direction=np.pi / 2)
+    for _ in range(100):
+        batch.step([[0, 0, 0, 0]], out)
+    assert flat(batch.state().craft.body.velocity) == pytest.approx([0, 5 - 5 * np.exp(-2 * 0.1 / 1.5), 0], abs=1e-4)
+
+
+def test_gusts_have_their_strength_and_memory():
+    batch, out = begun("hover", 4000, wind_speed=3, gust_speed=2, gust_seconds=0.5)
+    before = batch.states()[:, batch.layout.state.of("air.wind")]
+    for _ in range(25):
+        batch.step(batch.reference_actions(), out)
+    after = batch.states()[:, batch.layout.state.of("air.wind")]
+    assert after.mean(axis=0) == pytest.approx([3, 0, 0], abs=0.12)
+    expected = np.kron([[1, np.exp(-1)], [np.exp(-1), 1]], 4 * np.eye(3))
+    assert np.cov(np.hstack([before, after]).T) == pytest.approx(expected, abs=0.3)
 
 
 def test_rotors_lag_and_saturate():

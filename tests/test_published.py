@@ -1,13 +1,16 @@
 """The published policies do what the docs say, on episodes other than those that scored them."""
 
+import numpy as np
 import pytest
 from helpers import REAL_CIRCUITS, needs_real_circuits, run_json
+from in_flybots import FLYBOTS, fly
 
 from skidpad import load_policy
 from skidpad.common.files import PUBLISHED
 from skidpad.engine.random import Purpose
 from skidpad.study.controllers import published_name, task_and_controller
 from skidpad.study.rollouts import play
+from skidpad.tasks.registry import TASKS
 
 POLICIES = sorted(path for path in PUBLISHED.glob("*.safetensors") if path.stem != "tires")
 
@@ -20,8 +23,15 @@ def test_a_policy_has_its_score_and_lives_up_to_it(path):
     assert play(task, policy, 32, 1, Purpose.EVALUATION).is_success.mean() >= 0.9
 
 
+@pytest.mark.parametrize("task", FLYBOTS)
+def test_an_aircraft_policy_carries_over_to_flybots(task):
+    pytest.importorskip("flybots")
+    episodes = [fly(task, load_policy(task), seed) for seed in range(1000, 1000 + (1 if task.startswith("fw") else 5))]
+    assert np.mean([each.succeeded for each in episodes if each.solvable]) >= 0.8
+
+
 def test_the_folder_is_small():
-    assert len(POLICIES) >= 4 and sum(path.stat().st_size for path in PUBLISHED.iterdir()) < 15e6
+    assert len(POLICIES) == len(TASKS) + 1 and sum(path.stat().st_size for path in PUBLISHED.iterdir()) < 15e6
 
 
 def test_the_pixel_policy_carries_over_to_gymnasiums_car_racing():

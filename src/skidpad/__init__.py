@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium
 
-from skidpad.tasks.registry import TASKS
+from skidpad.tasks.registry import task_ids
 
 __all__ = ["InputError", "load_policy", "predict_wear_rate"]
 
@@ -20,7 +20,7 @@ _HOMES = {
     "predict_wear_rate": "skidpad.tires.predict",
 }
 
-for _id in TASKS:
+for _id in task_ids():
     gymnasium.register(
         f"skidpad/{_id}-v0",
         entry_point="skidpad.envs.single:make",

@@ -129,7 +129,7 @@ class _Recorder(VecEnvWrapper):
     def __init__(self, env: VecEnv, eye: Eye | None) -> None:
         super().__init__(env, Box(-np.inf, np.inf, (eye.size,), np.float32) if eye else None)
         self.encode: Any = eye.encode if eye else np.asarray
-        self.reward_scale, self.seconds = 1.0, 0.0
+        self.reward_scale, self.reward_clip, self.seconds = 1.0, np.inf, 0.0
         self.episodes: list[dict[str, Any]] = []
 
     def reset(self) -> Any:
@@ -142,4 +142,5 @@ class _Recorder(VecEnvWrapper):
             self.episodes.append({key: value for key, value in info.items() if np.isscalar(value)})
             info["terminal_observation"] = self.encode(info["terminal_observation"])
         self.seconds += time.perf_counter() - start
-        return self.encode(observations), rewards * self.reward_scale, dones, infos
+        rewards = np.clip(rewards * self.reward_scale, -self.reward_clip, self.reward_clip)
+        return self.encode(observations), rewards, dones, infos

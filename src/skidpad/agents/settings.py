@@ -48,9 +48,13 @@ class PPOSettings(LearnerSettings):
     gae_lambda: Fraction = 0.95
     clip_range: Positive = 0.2
     ent_coef: NonNegative = 0.005
+    # The share of a run over which `ent_coef` falls to zero. A policy that ends with much noise
+    # comes to rely on it, and then does worse when it acts without.
+    ent_fade: Annotated[float, Field(gt=0, le=1)] | None = None
     vf_coef: NonNegative = 0.5
     max_grad_norm: Positive = 0.5
     reward_scale: Positive = 0.05  # for the learner alone; reported returns are unscaled
+    reward_clip: Positive | None = None  # likewise, after scaling: a huge bonus drowns the rest in noise
     # The share of a run in which only the critic learns, if its parent has left it none.
     critic_warm_up: Fraction = 0.15
 

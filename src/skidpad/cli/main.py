@@ -2,15 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from skidpad.cli import output, seeing, stage
 from skidpad.cli.options import Episodes, Json, Overrides, PolicySource, Seed, TaskId, env_overrides
+from skidpad.common import own_tasks
 from skidpad.common.errors import InputError
-from skidpad.tasks.registry import TASKS
+from skidpad.tasks.registry import TASKS, task_class, task_ids
 
 app = typer.Typer(
     help="Train vehicles by reinforcement learning. Exit codes: 0 fine, 1 a check failed, 2 bad input.",
@@ -28,8 +29,37 @@ Out = Annotated[Path | None, Option(help="The run's folder; by default, under ru
 @app.command()
 def tasks(json: Json = False) -> None:
     """List the tasks."""
-    listed = [{"id": name, "robots": list(entry.robots), "summary": entry.summary} for name, entry in TASKS.items()]
-    output.show(listed, json, output.tasks)
+    output.show([_describe(name) for name in task_ids()], json, output.tasks)
+
+
+@app.command()
+def new(name: str, template: Annotated[str, Option(help="The family to start from.")] = "aerial") -> None:
+    """Write a task of your own, as tasks/NAME.py."""
+    from skidpad.study.new_task import new_task
+
+    print(f"Wrote {new_task(name, template)}. From this folder, try `skidpad gate {name}`.")
+
+
+@app.command()
+def trim(
+    robot: Annotated[str | None, Argument(help="A wing, or a file of one; by default, every preset.")] = None,
+    airspeed: Annotated[float | None, Option(help="In m/s; by default, the cruise speed.")] = None,
+    climb: Annotated[float, Option(help="In m/s.")] = 0.0,
+    json: Json = False,
+) -> None:
+    """Solve for a wing's steady flight."""
+    from skidpad.tasks.registry import FIXED_WINGS, make_task
+    from skidpad.vehicles.trim import solve_trim
+
+    rows = []
+    for name in [robot] if robot else FIXED_WINGS:
+        wing = make_task("fw_cruise", {"robot": name}).vehicle
+        speed = wing.cruise_speed if airspeed is None else airspeed
+        alpha, elevator, throttle = solve_trim(wing, speed, climb)
+        rows.append(
+            {"id": name, "airspeed": speed, "climb": climb, "alpha": alpha, "elevator": elevator, "throttle": throttle}
+        )
+    output.show(rows, json, output.trims)
 
 
 @app.command()
@@ -135,9 +165,23 @@ def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     serve(port)
 
 
+def _describe(name: str) -> dict[str, Any]:
+    if name in TASKS:
+        return {"id": name, "robots": list(TASKS[name].robots), "summary": TASKS[name].summary}
+    try:
+        own = task_class(name)
+    except InputError as error:
+        return {"id": name, "robots": [], "summary": f"(broken) {error}"}
+    summary = (sys.modules[own.__module__].__doc__ or "").partition("\n")[0]
+    return {"id": name, "robots": list(own.robots), "summary": summary}
+
+
 def main() -> None:
     try:
         app()
-    except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+    except Exception as error:
+        problem = error if isinstance(error, InputError | OSError) else own_tasks.mistake(error)
+        if problem is None:
+            raise
+        print(f"error: {problem}", file=sys.stderr)
         sys.exit(2)

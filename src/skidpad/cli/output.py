@@ -53,6 +53,15 @@ def strategy(plans: list[dict[str, Any]]) -> str:
     return _columns([("compound", "stops after laps", "finished", "race time, s", "final wear, %"), *rows])
 
 
+def trims(rows: list[dict[str, Any]]) -> str:
+    header = ("wing", "airspeed, m/s", "climb, m/s", "alpha, rad", "elevator, rad", "throttle")
+    cells = [
+        (r["id"], f"{r['airspeed']:g}", f"{r['climb']:g}", *(f"{r[k]:.4f}" for k in ("alpha", "elevator", "throttle")))
+        for r in rows
+    ]
+    return _columns([header, *cells])
+
+
 def verification(found: dict[str, list[str]]) -> str:
     return "\n".join(f"{folder}: {line}" for folder, faults in found.items() for line in faults or ["verified"])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from skidpad.common import own_tasks
 from skidpad.common.files import data_hash
 
 _ROOT = Path(__file__).parents[2]
@@ -24,7 +25,8 @@ def code_hash(*modules: str) -> str:
 
 @cache
 def _read(module: str) -> tuple[str, list[str]] | None:
-    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    package, _, name = module.rpartition(".")
+    path = (own_tasks.folder() if package == own_tasks.PACKAGE else _ROOT.joinpath(*package.split("."))) / f"{name}.py"
     if not module.startswith("skidpad.") or not path.is_file():
         return None
     source = path.read_text(encoding="utf-8")
@@ -36,7 +38,8 @@ def _imports(tree: ast.AST) -> Iterator[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield str(node.module)
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            # Only a user's own tasks import relatively, from one another.
+            module = ".".join(filter(None, (own_tasks.PACKAGE if node.level else None, node.module)))
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
         elif not isinstance(node, ast.expr):
             yield from _imports(node)

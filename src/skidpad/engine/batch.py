@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 
 from skidpad.common.errors import InputError
-from skidpad.common.sources import code_hash
+from skidpad.engine.diagnosis import explain
 from skidpad.engine.kernel import compile_entry
 from skidpad.engine.lanes import LANES, Rows
 from skidpad.engine.random import Purpose, streams
@@ -140,20 +140,24 @@ class Batch:
     @cached_property
     def _run(self) -> Callable[[Any], int]:
         work = numba_type((self.job, self._no_actions, self.outputs()))
-        compiled = _compile(_step, block_step, self.rules, (work, types.intp, types.intp))
-        return over_blocks(compiled, len(self.job.blocks), self.threads)
+        return over_blocks(
+            self._compile(_step, block_step, (work, types.intp, types.intp)), len(self.job.blocks), self.threads
+        )
 
     @cached_property
     def _control(self) -> Callable[[Job, np.ndarray], None]:
-        return _compile(
-            _control, block_reference, self.rules, tuple(numba_type((self.job, self._no_actions)))
-        ).entry_point
+        return self._compile(_control, block_reference, tuple(numba_type((self.job, self._no_actions)))).entry_point
+
+    def _compile(self, entry: Any, assemble: Callable[[Rules], Any], signature: tuple[Any, ...]) -> Any:
+        try:
+            return _compiled(entry, assemble, self.rules, signature)
+        except Exception as failure:
+            raise explain(self.rules, self.job.params, failure) or failure from None
 
 
 @cache
-def _compile(entry: Any, assemble: Callable[[Rules], Any], rules: Rules, signature: tuple[Any, ...]) -> Any:
-    key = [code_hash(rules.state.__module__, rules.start.__module__), rules.variant]
-    return compile_entry(entry, signature, key, _per_block=assemble(rules))
+def _compiled(entry: Any, assemble: Callable[[Rules], Any], rules: Rules, signature: tuple[Any, ...]) -> Any:
+    return compile_entry(entry, signature, rules.source_key(), _per_block=assemble(rules))
 
 
 def _step(work: tuple[Job, np.ndarray, Outputs], first: int, last: int) -> int:

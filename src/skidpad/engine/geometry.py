@@ -85,6 +85,11 @@ def matrix(q: Quat) -> Matrix:
 
 
 @kernel
+def to_world(r: Matrix, v: Vec) -> Vec:
+    return Vec(dot(r.x, v), dot(r.y, v), dot(r.z, v))
+
+
+@kernel
 def to_body(r: Matrix, v: Vec) -> Vec:
     return r.x * v.x + r.y * v.y + r.z * v.z
 

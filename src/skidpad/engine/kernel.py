@@ -1,7 +1,8 @@
 """Marks functions for compiling, and compiles entry points with a disk cache."""
 
+import os
 from collections.abc import Callable
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +13,9 @@ from skidpad.common.files import data_hash
 from skidpad.common.sources import code_hash
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Runs everything as plain Python, one environment at a time, for a debugger.
+UNCOMPILED = os.environ.get("SKIDPAD_UNCOMPILED", "0") not in ("", "0")
 
 # No "nnan" or "ninf": a non-finite state must stay detectable. No reference counting: kernels
 # allocate nothing, and threads would contend for the counts.
@@ -25,7 +29,12 @@ def kernel(function: F) -> F:
     """Make a pure function callable from compiled code, always inlined and with float32 literals."""
     code = function.__code__
     function.__code__ = code.replace(co_consts=tuple(f32(c) if type(c) is float else c for c in code.co_consts))
+    function.__dict__["is_kernel"] = True
     return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def is_kernel(function: Any) -> bool:
+    return hasattr(function, "is_kernel")
 
 
 def by_type(choose: Callable[..., Any]) -> Callable[..., Any]:
@@ -48,6 +57,8 @@ def compile_entry(
     Returns numba's compile result. Its `entry_point` trusts its arguments to fit the signature.
     """
     entry = FunctionType(function.__code__, function.__globals__ | names)
+    if UNCOMPILED:
+        return SimpleNamespace(entry_point=np.errstate(all="ignore")(entry))
     entry.__qualname__ += "_" + data_hash([code_hash(function.__module__), str(signature), key])[:16]
     options = {"parallel": True} if parallel else _OPTIONS
     return numba.njit(signature, cache=True, nogil=True, **options)(entry).overloads[signature]

@@ -13,11 +13,13 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
 
-from skidpad.engine.trees import emit_leaves, emit_tree, leaf_names, numba_type, unflatten
+from skidpad.common.errors import unknown
+from skidpad.engine.kernel import UNCOMPILED
+from skidpad.engine.trees import emit_leaves, emit_tree, leaf_names, leaves, numba_type, unflatten
 
 # Whole blocks are always stepped. One environment then runs the very instructions that a large
 # batch does, and rounds in the same way.
-LANES = 64
+LANES = 1 if UNCOMPILED else 64
 
 
 def lanes(live: int = LANES) -> range:
@@ -41,9 +43,9 @@ class Rows:
     def __init__(self, kind: Any, start: int) -> None:
         self.names = leaf_names(kind)
         self.start, self.stop = start, start + len(self.names)
-        tree, size = numba_type(unflatten(kind, count(0.0))), len(self.names)
-        self.load = _loader(tree, [row * LANES for row in self.of("")], 1)
-        self.read, self.write = _loader(tree, range(size), size), _write
+        size = len(self.names)
+        self.load = _loader(kind, [row * LANES for row in range(start, self.stop)], 1)
+        self.read, self.write = _loader(kind, range(size), size), _write_uncompiled if UNCOMPILED else _write
 
     def store(self, part: str = "") -> Any:
         return _storer([row * LANES for row in self.of(part)])
@@ -51,10 +53,16 @@ class Rows:
     def of(self, part: str) -> range:
         """The rows of a dotted part of the tree, or of all of it."""
         found = [self.start + i for i, name in enumerate(self.names) if not part or f"{name}.".startswith(f"{part}.")]
+        if not found:
+            raise unknown("part of the state", part, self.names)
         return range(found[0], found[-1] + 1)
 
 
-def _loader(tree: Any, offsets: Sequence[int], stride: int) -> Any:
+def _loader(kind: Any, offsets: Sequence[int], stride: int) -> Any:
+    if UNCOMPILED:
+        return lambda array, lane: unflatten(kind, iter(array.take(np.add(offsets, lane * stride))))
+    tree = numba_type(unflatten(kind, count(0.0)))
+
     @intrinsic
     def load(_: Any, array: Any, lane: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
@@ -67,6 +75,9 @@ def _loader(tree: Any, offsets: Sequence[int], stride: int) -> Any:
 
 
 def _storer(offsets: Sequence[int]) -> Any:
+    if UNCOMPILED:
+        return lambda block, lane, value: block.put(np.add(offsets, lane), leaves(value))
+
     @intrinsic
     def store(_: Any, array: Any, lane: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
@@ -79,16 +90,20 @@ def _storer(offsets: Sequence[int]) -> Any:
     return store
 
 
+def _write_uncompiled(table: np.ndarray, lane: int, value: Any) -> None:
+    table[lane] = leaves(value)
+
+
 @intrinsic
 def _write(_: Any, array: Any, lane: Any, value: Any) -> Any:
     """One vector store a row. Separate stores would be vectorised across lanes, into slow scatters."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> None:
-        leaves = emit_leaves(context, builder, value, values[2])
-        row = ir.VectorType(ir.FloatType(), len(leaves))(None)
-        for i, leaf in enumerate(leaves):
+        entries = emit_leaves(context, builder, value, values[2])
+        row = ir.VectorType(ir.FloatType(), len(entries))(None)
+        for i, leaf in enumerate(entries):
             row = builder.insert_element(row, leaf, ir.IntType(32)(i))
-        (first,) = _cells(context, builder, array, values, [0], len(leaves))
+        (first,) = _cells(context, builder, array, values, [0], len(entries))
         builder.store(row, builder.bitcast(first, row.type.as_pointer()), align=4)
 
     return types.void(array, types.uintp, value), emit

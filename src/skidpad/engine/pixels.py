@@ -88,7 +88,7 @@ def check_image_memory(imager: Imager, frames: int, size: int) -> None:
 
 @cache
 def _compile(rules: Rules, imager: Imager, frames: int, work: Any) -> Any:
-    key = [code_hash(rules.state.__module__, imager.draw.__module__), rules.variant, frames]
+    key = [rules.source_key(), code_hash(imager.draw.__module__), frames]
     return compile_entry(_shoot, (work, types.intp, types.intp), key, _per_block=_block_shot(rules, imager, frames))
 
 

@@ -5,12 +5,14 @@ The generator is SplitMix64 (Steele, Lea and Flood, 2014).
 
 import math
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
 from skidpad.engine.geometry import Vec
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import PI, sincos
+from skidpad.engine.trees import Tree
 
 # One slot's row of uint64: its key, the episodes that it has begun, and the generator's state.
 Stream = np.ndarray
@@ -59,8 +61,58 @@ def normal_vec(stream: Stream, deviation: float) -> Vec:
     return Vec(normal(stream, deviation), normal(stream, deviation), normal(stream, deviation))
 
 
+class Noise(Tree):
+    """A stream that lives in a state, for draws in the middle of an episode. Unlike `Stream`, it vectorises."""
+
+    key: float
+    count: float
+
+
 @kernel
-def _mix(z: np.ndarray) -> np.ndarray:
+def start_noise(stream: Stream) -> Noise:
+    return Noise(uniform(stream, 0.0, 2.0**24), 0.0)
+
+
+@kernel
+def next_noise(noise: Noise) -> Noise:
+    return Noise(noise.key, noise.count + 1.0)
+
+
+@kernel
+def scatter(key: float, place: float) -> Vec:
+    """Three uniform draws from 0 to 1 that depend only on two whole numbers, each from 0 to 2**24."""
+    return _uniforms(key, place, 1)
+
+
+@kernel
+def noise_vec(noise: Noise) -> Vec:
+    """Of unit variance on each axis, and near enough to normal: the sum of three uniform draws."""
+    draws = (
+        _uniforms(noise.key, noise.count, 1)
+        + _uniforms(noise.key, noise.count, 2)
+        + _uniforms(noise.key, noise.count, 3)
+    )
+    return (draws - 1.5) * 2.0
+
+
+@kernel
+def _uniforms(key: float, place: float, draw: int) -> Vec:
+    bits = _mix((_whole(key) << np.uint64(32) | _whole(place)) ^ _GOLDEN ^ np.uint64(draw) << np.uint64(60))
+    return Vec(_field(bits, 0), _field(bits, 21), _field(bits, 42))
+
+
+@kernel
+def _whole(x: float) -> np.uint64:
+    return np.uint64(np.int32(x if 0.0 <= x < 1e9 else 0.0))
+
+
+@kernel
+def _field(bits: Any, shift: int) -> float:
+    return (f32(np.int32(bits >> np.uint64(shift) & np.uint64(2**21 - 1))) + 0.5) * 2.0**-21
+
+
+@kernel
+def _mix(z: Any) -> Any:
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
+from skidpad.common.sources import code_hash
 from skidpad.engine.trees import Tree
 
 
@@ -56,3 +57,8 @@ class Rules:
     reference: Callable[..., Tree]  # (p, s) -> action
 
     variant: str = ""  # tells apart the rules that one module builds, for the compile cache
+
+    def source_key(self) -> list[str]:
+        """Stands for all the source that these rules come from."""
+        parts = [*vars(self).values(), *(part for each in self.passes for part in vars(each).values())]
+        return [code_hash(*{part.__module__ for part in parts if callable(part)}), self.variant]

@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from threadpoolctl import threadpool_limits
 
 from skidpad.common.cores import available_cores
-from skidpad.engine.kernel import compile_entry
+from skidpad.engine.kernel import UNCOMPILED, compile_entry
 
 _call: Any = None  # given to each compiled copy of `_spread`
 _forked = False
@@ -28,9 +28,10 @@ def usable_threads(wanted: int | None) -> int:
 
 def over_blocks(compiled: Any, blocks: int, threads: int) -> Callable[[Any], int]:
     """For a compiled `f(work, first_block, last_block) -> int`, the function of `work` that sums it over all blocks."""
-    entry, work = compiled.entry_point, compiled.signature.args[0]
-    if threads == 1:
+    if threads == 1 or UNCOMPILED:
+        entry = compiled.entry_point
         return lambda work: entry(work, 0, blocks)
+    work = compiled.signature.args[0]
 
     @intrinsic
     def call(_: Any, function: Any, pointer: Any, first: Any, last: Any) -> Any:

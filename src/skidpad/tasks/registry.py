@@ -1,43 +1,62 @@
-"""Every task, by id. Listing them imports none."""
+"""Every task, by id: Skidpad's, and the user's own in `tasks/` of the working directory."""
 
 from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skidpad.common.errors import unknown
+from skidpad.tasks.own import load_own, own_ids
 
 if TYPE_CHECKING:
     from skidpad.tasks.task import Task
 
+# The default robot comes first.
+RACE_CARS = ("race_car",)
+QUADROTORS = ("racing_250", "crazyflie", "dji_mini", "dji_matrice")
+FIXED_WINGS = ("skywalker_x8", "aerosonde", "mini_trainer", "cargo_uav")
+MISSION_CRAFT = ("ingenuity", "crazyflie")
+
 
 class Entry(NamedTuple):
-    module: str
-    name: str  # of the `Task` class in that module
-    robots: tuple[str, ...]  # the default first
+    """Enough to list a task without importing it."""
+
+    place: str  # under skidpad.tasks, as module:class
+    robots: tuple[str, ...]
     summary: str
 
 
 TASKS = {
-    "pitwall": Entry(
-        "skidpad.tasks.racing.pitwall", "Pitwall", ("race_car",), "Finish a race on tires that wear, with pit stops"
-    ),
-    "carracing": Entry(
-        "skidpad.tasks.racing.carracing", "CarRacing", ("race_car",), "Gymnasium's CarRacing-v3: one lap, from pixels"
-    ),
-    "hover": Entry(
-        "skidpad.tasks.aerial.hover",
-        "Hover",
-        ("racing_250", "crazyflie", "dji_mini", "dji_matrice"),
-        "Hold a quadrotor at a point, from an upset start",
-    ),
+    "pitwall": Entry("racing.pitwall:Pitwall", RACE_CARS, "Finish a race on tires that wear, with pit stops"),
+    "carracing": Entry("racing.carracing:CarRacing", RACE_CARS, "Gymnasium's CarRacing-v3: one lap, from pixels"),
+    "hover": Entry("aerial.hover:Hover", QUADROTORS, "Hold a quadrotor at a point, from an upset start"),
+    "waypoint": Entry("aerial.waypoint:Waypoint", QUADROTORS, "Fly to a point and settle on it"),
+    "pad_landing": Entry("aerial.pad_landing:PadLanding", QUADROTORS, "Touch down softly on a pad"),
+    "trajectory": Entry("aerial.trajectory:Trajectory", QUADROTORS, "Follow a point along a Lissajous figure"),
+    "fw_cruise": Entry("aerial.fw_cruise:FixedWingCruise", FIXED_WINGS, "Hold an altitude, airspeed and course"),
+    "fw_waypoint": Entry("aerial.fw_waypoint:FixedWingWaypoint", FIXED_WINGS, "Fly a route of four waypoints"),
+    "aerial_navigation": Entry("aerial.aerial_navigation:AerialNavigation", MISSION_CRAFT, "Tour waypoints on Mars"),
+    "flight": Entry("aerial.flight:PlanetaryFlight", MISSION_CRAFT, "Climb, cross and land on the Moon"),
+    "_aerial": Entry("aerial.template:Aerial", MISSION_CRAFT, "The template for aircraft: reach a point and stay"),
 }
 
 
+def task_ids() -> list[str]:
+    return [*TASKS, *(name for name in own_ids() if name not in TASKS)]
+
+
 def task_class(task_id: str) -> "type[Task]":
-    if task_id not in TASKS:
-        raise unknown("task", task_id, TASKS)
-    return getattr(import_module(TASKS[task_id].module), TASKS[task_id].name)
+    if task_id in TASKS:
+        module, _, name = TASKS[task_id].place.partition(":")
+        return getattr(import_module(f"skidpad.tasks.{module}"), name)
+    if task_id not in own_ids():
+        raise unknown("task", task_id, task_ids())
+    return load_own(task_id)
 
 
 def make_task(task_id: str, config: Mapping[str, Any] | None = None) -> "Task":
-    return task_class(task_id).parse(config or {}, prefix="env.")
+    task = task_class(task_id).parse(config or {}, prefix="env.")
+    if task_id not in TASKS:  # so that a mistake in the user's code shows before any side effect
+        batch = task.batch(1)
+        batch.restart(batch.outputs())
+        batch.reference_actions()
+    return task

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -14,7 +15,7 @@ from skidpad.engine.rules import Rules
 from skidpad.engine.trees import leaf_names
 from skidpad.policy.eye import Eye
 from skidpad.tasks.controls import Control
-from skidpad.tasks.registry import TASKS
+from skidpad.vehicles.presets import is_file_name
 from skidpad.worlds.scene import Scene
 
 
@@ -24,6 +25,7 @@ class Task(Settings):
     id: ClassVar[str]
     version: ClassVar[int] = 0  # raised when a change makes the task's old policies unfit
     rules: ClassVar[Rules]
+    robots: ClassVar[tuple[str, ...]]
     position: ClassVar[str]  # the part of the state that holds the vehicle's position
     controls: ClassVar[tuple[Control, ...]]  # for a person, one for each entry of the action
     imager: ClassVar[Imager]  # for a task that can be played from pixels
@@ -51,6 +53,15 @@ class Task(Settings):
 
     @abstractmethod
     def scene(self, p: Any, s: Any) -> Scene: ...
+
+    @property
+    def vehicle(self) -> Any:
+        """The robot's figures, for a family whose robots can also come from a file."""
+        if is_file_name(self.robot):
+            raise InputError(f"{self.id} takes no robot from a file; choose from: {', '.join(self.robots)}")
+
+    def files(self) -> dict[str, Path]:
+        return super().files() | ({"robot": Path(self.robot)} if is_file_name(self.robot) else {})
 
     @property
     def frames(self) -> int:
@@ -86,12 +97,12 @@ class Task(Settings):
         imager = self.imager
         return Eye(imager.rows, imager.columns, self.frames, len(self.observation_layout()) - 1, *imager.panel)
 
-    @field_validator("robot")
+    @field_validator("robot", mode="before")
     @classmethod
-    def _known_robot(cls, robot: str) -> str:
-        if robot not in TASKS[cls.id].robots:
-            raise unknown("robot", robot, TASKS[cls.id].robots)
-        return robot
+    def _known_robot(cls, robot: object) -> str:
+        if robot not in cls.robots and not is_file_name(str(robot)):
+            raise unknown("robot", robot, cls.robots)
+        return str(robot)
 
     @field_validator("reward")
     @classmethod
@@ -105,7 +116,8 @@ class Task(Settings):
         return {term: float(weight) for term, weight in defaults.items()} | weights
 
     @model_validator(mode="after")
-    def _countable_steps(self) -> Self:
+    def _playable(self) -> Self:
+        _ = self.vehicle  # a bad file is refused now, before any side effect
         if self.max_steps > MAX_STEPS:
             raise InputError(f"an episode would last {self.max_steps:,} steps, and the limit is {MAX_STEPS:,}")
         return self

@@ -1,12 +1,15 @@
-"""A quadrotor in an X frame, with rotor lag and limits. SI units; the body's x is forward, y left, z up."""
+"""A quadrotor in an X frame, with rotor lag and limits."""
 
 import math
 
-from skidpad.engine.geometry import Quat, Vec, attitude_rate, cross, matrix, unit
+from skidpad.common.errors import InputError
+from skidpad.engine.geometry import Vec, cross, matrix, norm, to_body, unit
 from skidpad.engine.integrators import rk4
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import clip
 from skidpad.engine.trees import Tree, leafwise, total
+from skidpad.vehicles.body import Body, motion, tidied
+from skidpad.vehicles.presets import preset
 
 GRAVITY = f32(9.81)
 MAX_SPIN = f32(50)  # rad/s, on each axis
@@ -25,20 +28,27 @@ class Airframe(Tree):
     drag: float  # N / (m/s)
 
 
-# The figures of flybots 2.0.0's presets.
+# But for Ingenuity, the figures of flybots 2.0.0's presets.
 AIRFRAMES = {
     "racing_250": Airframe(1.5, 0.175, Vec(0.0082, 0.0082, 0.0148), 8.55e-6, 1.36e-7, 0.02, 1100.0, 0.1),
     "crazyflie": Airframe(0.027, 0.046, Vec(1.66e-5, 1.66e-5, 2.96e-5), 2.55e-8, 7.94e-10, 0.02, 2500.0, 0.01),
     "dji_mini": Airframe(0.249, 0.11, Vec(6.5e-4, 6.5e-4, 1.2e-3), 4.6e-7, 1.47e-8, 0.025, 1800.0, 0.03),
     "dji_matrice": Airframe(3.6, 0.32, Vec(0.045, 0.045, 0.08), 3e-5, 5e-7, 0.03, 800.0, 0.15),
+    # Ingenuity's mass is NASA's 1.8 kg, and the rest is estimated. Its two coaxial rotors and their swashplates
+    # are stood in for by four rotors with about the same reach: half as much thrust again as it weighs on Mars.
+    "ingenuity": Airframe(1.8, 0.3, Vec(0.029, 0.029, 0.012), 3.66e-5, 2.6e-6, 0.03, 262.0, 0.15),
 }
 
 
-class Body(Tree):
-    position: Vec
-    velocity: Vec  # in the world's frame
-    attitude: Quat
-    spin: Vec  # in the body's frame
+def airframe(robot: str, gravity: float) -> Airframe:
+    """A preset, or the one in a file; refused if it cannot lift itself with something to spare."""
+    frame = preset(robot, AIRFRAMES, signed=("drag", "rotor_lag"))
+    if min(frame.drag, frame.rotor_lag) < 0:
+        raise InputError(f"{robot} cannot have a negative drag or rotor_lag")
+    thrust, weight = 4 * frame.thrust_coefficient * frame.max_rotor_speed**2, frame.mass * gravity
+    if thrust < 1.05 * weight:
+        raise InputError(f"{robot} cannot fly here: its rotors give {thrust:.3g} N, and it weighs {weight:.3g} N")
+    return frame
 
 
 class Rotors(Tree):
@@ -73,16 +83,30 @@ def wanted_speeds(frame: Airframe, wrench: Wrench) -> Rotors:
 
 
 @kernel
-def hover_speeds(frame: Airframe) -> Rotors:
-    return wanted_speeds(frame, Wrench(frame.mass * GRAVITY, Vec(0.0, 0.0, 0.0)))
+def hover_speeds(frame: Airframe, gravity: float) -> Rotors:
+    return wanted_speeds(frame, Wrench(frame.mass * gravity, Vec(0.0, 0.0, 0.0)))
 
 
 @kernel
-def advance(frame: Airframe, craft: Quadrotor, wanted: Rotors, dt: float) -> Quadrotor:
+def advance(frame: Airframe, craft: Quadrotor, wanted: Rotors, gravity: float, wind: Vec, dt: float) -> Quadrotor:
     rotors = craft.rotors + (wanted - craft.rotors) * (dt / (frame.rotor_lag + dt))
-    body = _integrate(frame, craft.body, _wrench(frame, rotors), dt)
-    spin = _clip_all(body.spin, -MAX_SPIN, MAX_SPIN)
-    return Quadrotor(Body(body.position, body.velocity, unit(body.attitude), spin), rotors)
+    return Quadrotor(
+        tidied(_integrate(frame, craft.body, (_wrench(frame, rotors), gravity, wind), dt), MAX_SPIN), rotors
+    )
+
+
+@kernel
+def within(acceleration: Vec, sideways: float, upward: float) -> Vec:
+    level = Vec(acceleration.x, acceleration.y, 0.0)
+    return level * (sideways / max(norm(level), sideways)) + Vec(0.0, 0.0, clip(acceleration.z, -upward, upward))
+
+
+@kernel
+def point_thrust(body: Body, wanted: Vec, turn_rate: float) -> tuple[float, Vec]:
+    """An attitude loop. For a `wanted` thrust vector over mass: its size, and the angular acceleration, to ask for."""
+    r = matrix(body.attitude)
+    error = cross(Vec(0.0, 0.0, 1.0), to_body(r, unit(wanted)))
+    return wanted.z / max(r.z.z, 0.5), 60.0 * error + 13.0 * (Vec(0.0, 0.0, turn_rate) - body.spin)
 
 
 @kernel
@@ -99,16 +123,10 @@ def _wrench(frame: Airframe, rotors: Rotors) -> Wrench:
 
 
 @kernel
-def _rates(frame: Airframe, body: Body, wrench: Wrench) -> Body:
-    r, inertia = matrix(body.attitude), frame.inertia
-    force = Vec(r.x.z, r.y.z, r.z.z) * wrench.thrust - frame.drag * body.velocity
-    torque = wrench.torque - cross(body.spin, inertia * body.spin)
-    return Body(
-        body.velocity,
-        force * (1.0 / frame.mass) - Vec(0.0, 0.0, GRAVITY),
-        attitude_rate(body.attitude, body.spin),
-        torque * Vec(1.0 / inertia.x, 1.0 / inertia.y, 1.0 / inertia.z),
-    )
+def _rates(frame: Airframe, body: Body, inputs: tuple[Wrench, float, Vec]) -> Body:
+    (wrench, gravity, wind), r = inputs, matrix(body.attitude)
+    force = Vec(r.x.z, r.y.z, r.z.z) * wrench.thrust - frame.drag * (body.velocity - wind)
+    return motion(body, frame.mass, frame.inertia, gravity, force, wrench.torque)
 
 
 _integrate = rk4(_rates)

@@ -3,15 +3,17 @@
 from typing import Any, ClassVar
 
 from skidpad.common.settings import NonNegative, Positive
-from skidpad.engine.geometry import Vec, dot, from_euler, norm, roll_and_pitch
+from skidpad.engine.geometry import Vec, from_euler, norm
 from skidpad.engine.kernel import kernel
-from skidpad.engine.maths import PI, clip, flag, gaussian
+from skidpad.engine.maths import PI, flag, gaussian
 from skidpad.engine.random import Stream, normal, normal_vec, uniform
-from skidpad.engine.rules import Rules, Update
+from skidpad.engine.rules import Update
 from skidpad.engine.trees import Tree
 from skidpad.tasks.aerial import quadrotor
 from skidpad.tasks.aerial.quadrotor import Action, Command, Ending, Flight, Observation, QuadrotorTask
-from skidpad.vehicles.multirotor import Body, Quadrotor
+from skidpad.vehicles.body import Body
+from skidpad.vehicles.multirotor import Quadrotor
+from skidpad.worlds.air import Air
 from skidpad.worlds.scene import Scene
 
 GOAL = Vec(0.0, 0.0, 3.0)
@@ -31,6 +33,7 @@ class Params(Tree):
 class State(Tree):
     craft: Quadrotor
     command: Command
+    air: Air
     held: float  # steps in a row within the success radius
 
 
@@ -51,13 +54,10 @@ class Metrics(Tree):
 
 @kernel
 def start(p: Params, slot: int, stream: Stream) -> State:
-    x, y, z = p.goal + normal_vec(stream, p.position_noise)
-    reach = 0.95 * p.flight.world_radius  # no episode starts out of bounds
-    position = Vec(clip(x, -reach, reach), clip(y, -reach, reach), clip(z, 0.5, p.flight.max_altitude - 1.0))
+    position = quadrotor.in_bounds(p.flight, p.goal + normal_vec(stream, p.position_noise), 0.5)
     attitude = from_euler(normal(stream, p.attitude_noise), normal(stream, p.attitude_noise), uniform(stream, -PI, PI))
     body = Body(position, normal_vec(stream, p.velocity_noise), attitude, Vec(0.0, 0.0, 0.0))
-    craft, command = quadrotor.launch(p.flight, body)
-    return State(craft, command, 0.0)
+    return State(*quadrotor.launch(p.flight, body, stream), 0.0)
 
 
 @kernel
@@ -72,21 +72,7 @@ def hold(p: Params, s: State, a: Action) -> float:
 
 @kernel
 def reward(p: Params, s: State, a: Action) -> Terms:
-    body = s.craft.body
-    return Terms(
-        position=gaussian(distance(p, s), 2.5),
-        precision=flag(s.held > 0.0),
-        speed=norm(body.velocity),
-        tilt=norm(roll_and_pitch(body.attitude)),
-        spin=norm(body.spin),
-        effort=dot(a, a),
-        action_change=s.command.change,
-    )
-
-
-@kernel
-def ending(p: Params, s: State) -> Ending:
-    return quadrotor.mishap(p.flight, s.craft.body)
+    return Terms(gaussian(distance(p, s), 2.5), flag(s.held > 0.0), *quadrotor.costs(s, a))
 
 
 @kernel
@@ -96,7 +82,7 @@ def observe(p: Params, s: State) -> Observation:
 
 @kernel
 def succeeded(p: Params, s: State) -> bool:
-    return s.held >= p.hold_steps and ending(p, s) == Ending.NONE
+    return s.held >= p.hold_steps and quadrotor.mishap(p, s) == Ending.NONE
 
 
 @kernel
@@ -112,32 +98,17 @@ def reference(p: Params, s: State) -> Action:
 class Hover(QuadrotorTask):
     id = "hover"
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {
-            "steps": 6_000_000,
-            "algo": {
-                "n_envs": 256,
-                "n_steps": 150,
-                "episode_steps": 150,
-                "batch_size": 1280,
-                "learning_rate": 0.005,
-                "gamma": 0.985,
-                "gae_lambda": 0.97,
-                "ent_coef": 0.003,
-            },
-        }
+        "ppo": {"steps": 6_000_000, "algo": quadrotor.LEARNER | {"episode_steps": 150}}
     }
-    rules = Rules(
+    rules = quadrotor.rules(
         state=State,
         observation=Observation,
         terms=Terms,
         metrics=Metrics,
-        endings=Ending,
-        low=quadrotor.LOW,
-        high=quadrotor.HIGH,
         start=start,
         passes=(*quadrotor.FLY, Update("held", hold)),
         reward=reward,
-        ending=ending,
+        ending=quadrotor.mishap,
         observe=observe,
         succeeded=succeeded,
         measure=measure,

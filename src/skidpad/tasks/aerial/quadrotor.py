@@ -1,26 +1,44 @@
-"""What quadrotor tasks share: the action, the observation, the flight volume, and a position controller.
+"""What flybots' quadrotor tasks share: the action, the observation, the flight volume, and a position controller.
 
-They follow flybots 2.0.0, but start with the rotors already turning.
+They follow flybots 2.0.0, but start with the rotors already turning. Each task's `p` has `flight`,
+and its `s` has `craft`, `command` and `air`.
 """
 
 import math
 from enum import IntEnum
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from skidpad.common.settings import Positive
-from skidpad.engine.geometry import Matrix, Vec, cross, dot, matrix, norm, roll_and_pitch, to_body, unit
+from skidpad.engine.geometry import Matrix, Vec, dot, matrix, norm, roll_and_pitch, to_body
 from skidpad.engine.kernel import kernel
 from skidpad.engine.maths import clip
-from skidpad.engine.rules import Update
+from skidpad.engine.random import Stream
+from skidpad.engine.rules import Rules, Update
 from skidpad.engine.trees import Tree
+from skidpad.tasks.aerial import aircraft, scenery
+from skidpad.tasks.aerial.aircraft import AircraftTask
 from skidpad.tasks.controls import Control
-from skidpad.tasks.task import Task
+from skidpad.tasks.registry import QUADROTORS
 from skidpad.vehicles import multirotor
-from skidpad.vehicles.multirotor import AIRFRAMES, GRAVITY, Airframe, Body, Quadrotor, Rotors, Wrench
-from skidpad.worlds.scene import Camera, Scene, Shape, circle
+from skidpad.vehicles.body import Body
+from skidpad.vehicles.multirotor import GRAVITY, Airframe, Quadrotor, Rotors, Wrench
+from skidpad.worlds.air import Air, Weather, first_air
+from skidpad.worlds.scene import Camera, Scene
+
+# Tuned on hover.
+LEARNER = {
+    "n_envs": 256,
+    "n_steps": 150,
+    "batch_size": 1280,
+    "learning_rate": 0.005,
+    "gamma": 0.985,
+    "gae_lambda": 0.97,
+    "ent_coef": 0.003,
+}
 
 
 class Action(Tree):
@@ -35,8 +53,8 @@ class Action(Tree):
 class Command(Tree):
     rotors: Rotors  # the speeds that the action asks for
     action: Action
-    change: float  # the squared change of action since the step before
-    given: float  # 0 until an episode's first action
+    change: float
+    steps: float
 
 
 class Observation(Tree):
@@ -51,12 +69,18 @@ class Ending(IntEnum):
     GROUND_CONTACT = 1
     TUMBLED = 2
     OUT_OF_BOUNDS = 3
+    GOAL_REACHED = 4
+    LANDED = 5
+    CRASHED = 6
 
 
 class Flight(Tree):
     frame: Airframe
+    weather: Weather
     substeps: int
     substep: float
+    dt: float
+    max_steps: float
     thrust_range: float
     max_angular_acceleration: float
     tilt_limit: float
@@ -64,7 +88,8 @@ class Flight(Tree):
     max_altitude: float
 
 
-class QuadrotorTask(Task):
+class QuadrotorTask(AircraftTask):
+    robots = QUADROTORS
     position = "craft.body.position"
     controls = (
         Control("s", "w", "-lefty", gain=0.5),
@@ -74,8 +99,6 @@ class QuadrotorTask(Task):
     )
 
     robot: str = "racing_250"
-    dt: Annotated[float, Field(ge=1e-4, le=0.1)] = 0.02
-    physics_substeps: Annotated[int, Field(ge=1, le=100)] = 2
     max_episode_seconds: Positive = 10.0
     thrust_range: Positive = 0.6
     max_angular_acceleration: Positive = 12.0
@@ -84,18 +107,21 @@ class QuadrotorTask(Task):
     max_altitude: Annotated[Positive, Field(ge=4)] = 12.0
 
     @property
-    def period(self) -> float:
-        return self.dt
-
-    @property
     def time_limit(self) -> float:
         return self.max_episode_seconds
 
+    @cached_property
+    def vehicle(self) -> Airframe:
+        return multirotor.airframe(self.robot, float(GRAVITY))
+
     def flight(self) -> Flight:
         return Flight(
-            AIRFRAMES[self.robot],
+            self.vehicle,
+            self.weather(),
             self.physics_substeps,
             self.dt / self.physics_substeps,
+            self.dt,
+            float(self.max_steps),
             self.thrust_range,
             self.max_angular_acceleration,
             self.tilt_limit,
@@ -104,64 +130,67 @@ class QuadrotorTask(Task):
         )
 
     def flight_scene(self, body: Body, goal: Vec, radius: float) -> Scene:
-        """The craft, drawn 0.8 m across whatever its size, with its shadow and a ring round its goal."""
-        reach = self.world_radius
-        lines = np.array([[(-reach, at), (reach, at)] for at in np.linspace(-reach, reach, 13)])
-        position, rotation = np.array(body.position), np.array(matrix(body.attitude))
-        hubs = 0.2 * np.array([(-1, 1, 0), (-1, -1, 0), (1, -1, 0), (1, 1, 0)])
-        discs = position + np.array([circle(hub, 0.14) for hub in hubs]) @ rotation.T
         return Scene(
-            Camera(0.5 * (position + np.array(goal)) - (0, 0, 0.8), span=9, azimuth=2.0, elevation=0.4),
-            background=(232, 239, 246),
-            ground=[Shape(np.concatenate([lines, lines[..., ::-1]]), (176, 188, 201), width=1)],
-            actors=[
-                Shape(circle(position[:2], 0.3), (196, 205, 216)),
-                Shape([(goal.x, goal.y, 0), tuple(goal)], (150, 200, 165), width=1),
-                Shape(circle(tuple(goal), radius), (30, 150, 80), width=2),
-                Shape(position + hubs[[[0, 2], [1, 3]]] @ rotation.T, (35, 40, 50), width=3),
-                Shape(discs[:2], (70, 100, 160)),
-                Shape(discs[2:], (215, 70, 55)),
-            ],
+            Camera(0.5 * np.array(body.position + goal) - (0, 0, 0.6), span=11, azimuth=2.0, elevation=0.4),
+            background=scenery.SKY,
+            ground=[scenery.grid(self.world_radius, 13)],
+            actors=scenery.marker(goal, radius) + scenery.rotorcraft(body),
             caption=f"{norm(goal - body.position):.2f} m from the goal   {norm(body.velocity):.1f} m/s",
         )
 
 
 @kernel
-def launch(flight: Flight, body: Body) -> tuple[Quadrotor, Command]:
+def launch(flight: Flight, body: Body, stream: Stream) -> tuple[Quadrotor, Command, Air]:
     """A craft whose rotors carry its weight, and that has had no command yet."""
-    rotors = multirotor.hover_speeds(flight.frame)
-    return Quadrotor(body, rotors), Command(rotors, Action(0.0, 0.0, 0.0, 0.0), 0.0, 0.0)
-
-
-@kernel
-def _command(p: Any, s: Any, a: Action) -> Command:
-    flight, frame = p.flight, p.flight.frame
-    thrust = max(frame.mass * GRAVITY * (1.0 + flight.thrust_range * a.thrust), 0.0)
-    torque = frame.inertia * flight.max_angular_acceleration * Vec(a.roll, a.pitch, a.yaw)
-    change = a - s.command.action
-    return Command(
-        multirotor.wanted_speeds(frame, Wrench(thrust, torque)), a, s.command.given * dot(change, change), 1.0
+    rotors = multirotor.hover_speeds(flight.frame, GRAVITY)
+    return (
+        Quadrotor(body, rotors),
+        Command(rotors, Action(0.0, 0.0, 0.0, 0.0), 0.0, 0.0),
+        first_air(flight.weather, stream),
     )
 
 
 @kernel
+def in_bounds(flight: Flight, position: Vec, lowest: float) -> Vec:
+    """The nearest place to start from."""
+    reach, (x, y, z) = 0.95 * flight.world_radius, position
+    return Vec(clip(x, -reach, reach), clip(y, -reach, reach), clip(z, lowest, flight.max_altitude - 1.0))
+
+
+@kernel
+def _command(p: Any, s: Any, a: Action) -> Command:
+    flight, frame, before = p.flight, p.flight.frame, s.command
+    thrust = max(frame.mass * GRAVITY * (1.0 + flight.thrust_range * a.thrust), 0.0)
+    torque = frame.inertia * flight.max_angular_acceleration * Vec(a.roll, a.pitch, a.yaw)
+    rotors = multirotor.wanted_speeds(frame, Wrench(thrust, torque))
+    return Command(rotors, a, aircraft.change_of(a, before.action, before.steps), before.steps + 1.0)
+
+
+@kernel
 def _substep(p: Any, s: Any, a: Action) -> Quadrotor:
-    return multirotor.advance(p.flight.frame, s.craft, s.command.rotors, p.flight.substep)
+    return multirotor.advance(p.flight.frame, s.craft, s.command.rotors, GRAVITY, s.air.wind, p.flight.substep)
+
+
+FLY = (aircraft.GUSTS, Update("command", _command), Update("craft", _substep, times=aircraft.substeps))
+rules = partial(Rules, endings=Ending, low=Action(-1.0, -1.0, -1.0, -1.0), high=Action(1.0, 1.0, 1.0, 1.0))
 
 
 @kernel
-def _substeps(p: Any) -> int:
-    return p.flight.substeps
-
-
-# For any task whose `p` has `flight`, and whose `s` has `craft` and `command`.
-FLY = (Update("command", _command), Update("craft", _substep, times=_substeps))
-LOW, HIGH = Action(-1.0, -1.0, -1.0, -1.0), Action(1.0, 1.0, 1.0, 1.0)
+def costs(s: Any, a: Action) -> tuple[float, float, float, float, float]:
+    """The terms `speed`, `tilt`, `spin`, `effort` and `action_change`."""
+    body = s.craft.body
+    return norm(body.velocity), norm(roll_and_pitch(body.attitude)), norm(body.spin), dot(a, a), s.command.change
 
 
 @kernel
-def mishap(flight: Flight, body: Body) -> Ending:
-    (x, y, z), tilt = body.position, roll_and_pitch(body.attitude)
+def steps_left(p: Any, s: Any) -> float:
+    """Finishing is paid for each of these at the best rate of flying on, so that loitering never pays."""
+    return p.flight.max_steps - s.command.steps
+
+
+@kernel
+def mishap(p: Any, s: Any) -> Ending:
+    flight, (x, y, z), tilt = p.flight, s.craft.body.position, roll_and_pitch(s.craft.body.attitude)
     if z <= 0.05:
         return Ending.GROUND_CONTACT
     if max(abs(tilt.x), abs(tilt.y)) > flight.tilt_limit:
@@ -179,11 +208,13 @@ def sense(body: Body, goal: Vec) -> Observation:
 
 @kernel
 def steer_to(flight: Flight, body: Body, goal: Vec) -> Action:
-    """Cascaded PD: the position error asks for a thrust direction, and the attitude loop turns to it."""
-    r, up = matrix(body.attitude), Vec(0.0, 0.0, 1.0)
-    pull = 4.5 * (goal - body.position) - 3.4 * body.velocity
-    level = Vec(pull.x, pull.y, 0.0)
-    wanted = level * (6.0 / max(norm(level), 6.0)) + up * (GRAVITY + clip(pull.z, -5.0, 5.0))
-    turn = (60.0 * cross(up, to_body(r, unit(wanted))) - 13.0 * body.spin) * (1.0 / flight.max_angular_acceleration)
-    thrust = (wanted.z / (GRAVITY * max(r.z.z, 0.5)) - 1.0) / flight.thrust_range
-    return Action(thrust, turn.x, turn.y, turn.z)
+    """A PD controller on position."""
+    return accelerate(flight, body, 4.5 * (goal - body.position) - 3.4 * body.velocity, 6.0)
+
+
+@kernel
+def accelerate(flight: Flight, body: Body, wanted: Vec, most_sideways: float) -> Action:
+    limited = multirotor.within(wanted, most_sideways, 5.0)
+    lift, turn = multirotor.point_thrust(body, limited + Vec(0.0, 0.0, GRAVITY), 0.0)
+    roll, pitch, yaw = turn * (1.0 / flight.max_angular_acceleration)
+    return Action((lift / GRAVITY - 1.0) / flight.thrust_range, roll, pitch, yaw)

@@ -15,6 +15,7 @@ from skidpad.engine.random import Stream
 from skidpad.engine.trees import Tree
 from skidpad.tasks.controls import Control
 from skidpad.tasks.racing import scenery
+from skidpad.tasks.registry import RACE_CARS
 from skidpad.tasks.task import Task
 from skidpad.vehicles.car import MAX_SPEED, MAX_STEER, Car, Controls, at_rest, wheelspin
 from skidpad.worlds import random_circuit
@@ -72,6 +73,7 @@ class Sight(Tree):
 
 
 class RacingTask(Task):
+    robots = RACE_CARS
     position = "car.position"
     controls = (
         Control("left", "right", "leftx", gain=0.4),

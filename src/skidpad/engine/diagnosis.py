@@ -1,0 +1,79 @@
+"""Turns a failure to compile a user's own task into one line, with their file and line in it."""
+
+import inspect
+import re
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from skidpad.common import own_tasks
+from skidpad.common.errors import InputError
+from skidpad.engine.kernel import is_kernel
+from skidpad.engine.lanes import Rows
+from skidpad.engine.random import Purpose, streams
+from skidpad.engine.rules import Rules, Update
+from skidpad.engine.trees import leaves, unflatten
+
+_HINT = "compiled code cannot do this ({}); see docs/own-tasks.md"
+
+
+def explain(rules: Rules, params: Any, failure: Exception) -> InputError | None:
+    """Plain Python names most mistakes best, so first run each function once uncompiled."""
+    try:
+        with np.errstate(all="ignore"):
+            _try_each(rules, params)
+    except InputError as error:
+        return error
+    except Exception as error:
+        return own_tasks.mistake(error)
+    text = re.sub(r"\x1b\[[0-9;]*m", "", str(failure))
+    places = [found for found in re.finditer(r'File "([^"]+)", line (\d+)', text) if own_tasks.is_own(found[1])]
+    if not places:
+        return None
+    causes = re.findall(
+        r"(?m)^\s*((?:Untyped|Unknown|Cannot|Use of|Invalid|Unsupported|NRT|Can't|>>>).*)", text[: places[0].start()]
+    )
+    cause = causes[-1].removeprefix(">>> ")[:150] if causes else "it has no compiled form"
+    if cause.startswith("Untyped global name") and "function" in cause:
+        return own_tasks.at(places[0][1], int(places[0][2]), f"{cause.split(':')[0][20:]} needs @kernel above it")
+    return own_tasks.at(places[0][1], int(places[0][2]), _HINT.format(cause))
+
+
+def _try_each(rules: Rules, p: Any) -> None:
+    rows, action = Rows(rules.state, 0), rules.low * 0.0
+    values = _checked(rules.start, len(rows.names), p, 0, streams(0, Purpose.GATE, np.zeros(1))[0])
+    for each in rules.passes:
+        if isinstance(each, Update):
+            part = rows.of(each.part)
+            values[part.start : part.stop] = _checked(
+                each.function, len(part), p, unflatten(rules.state, iter(values)), action
+            )
+    s = unflatten(rules.state, iter(values))
+    _checked(rules.reward, len(rules.terms._fields), p, s, action)
+    if not isinstance(_checked(rules.ending, 1, p, s)[0], IntEnum):
+        raise _about(rules.ending, f"must return one of {rules.endings.__name__}")
+    _checked(rules.succeeded, 1, p, s)
+    for function, kind in (
+        (rules.observe, rules.observation),
+        (rules.measure, rules.metrics),
+        (rules.reference, type(action)),
+    ):
+        _checked(function, len(Rows(kind, 0).names), p, s)
+
+
+def _checked(function: Any, size: int, *arguments: Any) -> list[Any]:
+    if not is_kernel(function):
+        raise _about(function, "needs @kernel above it")
+    if len(inspect.signature(function).parameters) != len(arguments):
+        raise _about(function, f"must take {len(arguments)} arguments")
+    result = leaves(function(*arguments))
+    if len(result) != size or not all(isinstance(leaf, int | float | np.number | np.bool) for leaf in result):
+        raise _about(function, f"must return {size} number{'s' * (size > 1)}, not {len(result)}: {str(result)[:60]}")
+    return result
+
+
+def _about(function: Any, problem: str) -> InputError:
+    return own_tasks.at(
+        function.__code__.co_filename, function.__code__.co_firstlineno, f"{function.__name__} {problem}"
+    )
