@@ -68,6 +68,7 @@ REFUSED = {
     "empty": ("", "not numeric"),
     "words": ("x,y\nleft,right\n", "not numeric"),
     "a word in a row": (CLEAN.replace("199.73", "oops", 1), "line 3, column 1 holds 'oops'"),
+    "a spreadsheet's error": (CLEAN.replace("199.73", "#VALUE!", 1), "line 3, column 1 holds '#VALUE!'"),
     "nan": (CLEAN.replace("199.73", "nan", 1), "not numeric"),
     "a word in the first row": (CLEAN.replace("200.0,0.0,5.0,7.0", "a,b,c,7.0", 1), "line 2"),
     "a short row": (CLEAN + "1,2\n", "line 122, column 3"),

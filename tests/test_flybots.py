@@ -34,7 +34,7 @@ def fly_both(ours, theirs, choose, steps=4000):
     batch = ours.unwrapped.batch
 
     def extra():
-        return sum(batch.earned(0).get(term, 0) for term in ("finish", "capture"))
+        return sum(batch.earned(0).get(term, 0) for term in ("finish", "capture", "nearness"))
 
     for _ in range(steps):
         action, before = choose(batch), extra()

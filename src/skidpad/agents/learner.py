@@ -124,12 +124,13 @@ class Learner(ABC):
 
 
 class _Recorder(VecEnvWrapper):
-    """Encodes images and scales rewards for the learner, keeps ended episodes' `info`, and times the simulator."""
+    """Encodes images and shapes rewards for the learner, keeps ended episodes' `info`, and times the simulator."""
 
     def __init__(self, env: VecEnv, eye: Eye | None) -> None:
         super().__init__(env, Box(-np.inf, np.inf, (eye.size,), np.float32) if eye else None)
         self.encode: Any = eye.encode if eye else np.asarray
-        self.reward_scale, self.reward_clip, self.seconds = 1.0, np.inf, 0.0
+        self.shape: Any = np.asarray
+        self.seconds = 0.0
         self.episodes: list[dict[str, Any]] = []
 
     def reset(self) -> Any:
@@ -142,5 +143,4 @@ class _Recorder(VecEnvWrapper):
             self.episodes.append({key: value for key, value in info.items() if np.isscalar(value)})
             info["terminal_observation"] = self.encode(info["terminal_observation"])
         self.seconds += time.perf_counter() - start
-        rewards = np.clip(rewards * self.reward_scale, -self.reward_clip, self.reward_clip)
-        return self.encode(observations), rewards, dones, infos
+        return self.encode(observations), self.shape(rewards), dones, infos

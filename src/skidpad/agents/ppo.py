@@ -17,7 +17,7 @@ class PPOLearner(Learner):
 
     def __init__(self, task: Task, settings: PPOSettings, seed: int, total_steps: int, threads: int) -> None:
         super().__init__(task, settings, seed, total_steps, threads)
-        self.recorder.reward_scale, self.recorder.reward_clip = settings.reward_scale, settings.reward_clip or np.inf
+        self.recorder.shape = self._shape
         self._actor_starts_at = 0
         self.model = PPO(
             "MlpPolicy",
@@ -34,11 +34,16 @@ class PPOLearner(Learner):
     def improve(self) -> dict[str, float]:
         for parameter in (self.network.log_std, *actor_modules(self.network).parameters()):
             parameter.requires_grad_(self.steps >= self._actor_starts_at)
-        if fade := self.settings.ent_fade:
-            self.model.ent_coef = self.settings.ent_coef * max(0.0, 1 - self.steps / (fade * self.total_steps))
+        if (final := self.settings.log_std_final) is not None:
+            cap = np.interp(self.steps / self.total_steps, [0, 0.75], [self.settings.log_std_init, final])
+            self.network.log_std.data.clamp_(max=cap)
         self.model.learn(self.settings.rollout, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         self.steps += self.settings.rollout
         return dict(self.model.logger.name_to_value)
+
+    def _shape(self, rewards: np.ndarray) -> np.ndarray:
+        settings, limit = self.settings, self.settings.reward_clip or np.inf
+        return np.clip(rewards * settings.reward_scale, -limit, limit)
 
     def state(self) -> State:
         model = self.model

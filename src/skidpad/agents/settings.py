@@ -48,9 +48,9 @@ class PPOSettings(LearnerSettings):
     gae_lambda: Fraction = 0.95
     clip_range: Positive = 0.2
     ent_coef: NonNegative = 0.005
-    # The share of a run over which `ent_coef` falls to zero. A policy that ends with much noise
-    # comes to rely on it, and then does worse when it acts without.
-    ent_fade: Annotated[float, Field(gt=0, le=1)] | None = None
+    # Caps the action noise, from `log_std_init` down to this three quarters of the way through. A policy
+    # that ends with much noise comes to rely on it: a car that noise no longer nudges may stay parked.
+    log_std_final: Annotated[float, Field(ge=-10, le=3)] | None = None
     vf_coef: NonNegative = 0.5
     max_grad_norm: Positive = 0.5
     reward_scale: Positive = 0.05  # for the learner alone; reported returns are unscaled

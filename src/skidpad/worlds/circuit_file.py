@@ -41,7 +41,7 @@ def _table(text: str) -> np.ndarray:
     columns, header = _columns(rows[:first], rows[first])
     # Between the header and the first clean row, one with no number is a line of units; any other is a fault.
     body = [row for row in rows[header + 1 : first] if any(map(_is_number, row[1]))] + rows[first:]
-    table = np.array([[_number(row, column) for column in columns] for row in body if not row[1][0].startswith("#")])
+    table = np.array([[_number(row, column) for column in columns] for row in body if not _is_comment(row[1])])
     if len(columns) == 3:  # one total width
         return table[:, [0, 1, 2, 2]] * (1, 1, 0.5, 0.5)
     return table if len(columns) == 4 else np.column_stack([table, np.full((len(table), 2), HALF_WIDTH)])
@@ -76,7 +76,12 @@ def _columns(above: list[Row], first: Row) -> tuple[list[int], int]:
 
 
 def _is_data(cells: list[str]) -> bool:
-    return sum(map(_is_number, cells)) >= 2 and not cells[0].startswith("#")
+    return sum(map(_is_number, cells)) >= 2 and not _is_comment(cells)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet's errors, such as #N/A or ####, are bad values and not comments."""
+    return cells[0].startswith("#") and not (re.fullmatch(r"#[A-Z/0#]+[!?]?", cells[0]) and any(map(_is_number, cells)))
 
 
 def _is_number(cell: str) -> bool:

@@ -31,7 +31,16 @@ from skidpad.vehicles.wing import GRAVITY, MAX_SURFACE, WINGS, Flow, Surfaces, W
 from skidpad.worlds.air import Air, Weather, first_air
 from skidpad.worlds.scene import Camera, Scene, Shape
 
-LEARNER = {"n_envs": 256, "n_steps": 128, "gamma": 0.995, "reward_scale": 0.02, "reward_clip": 5, "log_std_init": -1.2}
+LEARNER = {
+    "n_envs": 256,
+    "n_steps": 128,
+    "gamma": 0.995,
+    "reward_scale": 0.02,
+    "reward_clip": 5,
+    "log_std_init": -1.2,
+    "log_std_final": -2,
+    "learning_rate": 0.002,
+}
 
 Angle = Annotated[float, Field(gt=0, le=math.pi)]
 

@@ -112,7 +112,7 @@ def succeeded(p: Params, s: State) -> bool:
 class FixedWingCruise(FixedWingTask):
     id = "fw_cruise"
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 20_000_000, "algo": fixed_wing.LEARNER | {"episode_steps": 640}}
+        "ppo": {"steps": 14_000_000, "algo": fixed_wing.LEARNER | {"episode_steps": 640}}
     }
     rules = fixed_wing.rules(
         state=State,

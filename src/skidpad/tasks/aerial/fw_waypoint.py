@@ -120,7 +120,7 @@ class FixedWingWaypoint(FixedWingTask):
     id = "fw_waypoint"
     needs_success = ("route_time",)
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 16_000_000, "algo": fixed_wing.LEARNER | {"episode_steps": 1280}}
+        "ppo": {"steps": 12_000_000, "algo": fixed_wing.LEARNER | {"episode_steps": 1280}}
     }
     rules = fixed_wing.rules(
         state=State,

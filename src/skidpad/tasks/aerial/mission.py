@@ -31,7 +31,16 @@ from skidpad.worlds.air import WORLDS, Air, Weather, first_air
 from skidpad.worlds.scene import Camera, Scene
 from skidpad.worlds.terrain import Ground, Relief, draw_ground, height
 
-LEARNER = {"n_envs": 256, "n_steps": 64, "gamma": 0.99, "reward_scale": 0.5, "ent_coef": 0.002, "learning_rate": 0.002}
+LEARNER = {
+    "n_envs": 256,
+    "n_steps": 64,
+    "gamma": 0.98,
+    "reward_scale": 2,
+    "reward_clip": 1,
+    "log_std_final": -2,
+    "ent_coef": 0.002,
+    "learning_rate": 0.002,
+}
 HALF_WIDTH = f32(32)  # of the terrain, in m
 CONTACT = f32(0.08)  # the clearance at which the legs touch
 

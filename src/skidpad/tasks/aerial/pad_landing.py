@@ -116,7 +116,9 @@ def reference(p: Params, s: State) -> Action:
 class PadLanding(QuadrotorTask):
     id = "pad_landing"
     needs_success = ("landing_time",)
-    training: ClassVar[dict[str, Any]] = {"ppo": {"steps": 12_000_000, "algo": quadrotor.LEARNER | {"reward_clip": 6}}}
+    training: ClassVar[dict[str, Any]] = {
+        "ppo": {"steps": 6_000_000, "algo": quadrotor.LEARNER | {"reward_scale": 0.01}}
+    }
     rules = quadrotor.rules(
         state=State,
         observation=Observation,

@@ -50,6 +50,7 @@ class Observation(Tree):
 
 class Terms(Tree):
     position: float = 1.0
+    nearness: float = 1.0  # wider; without it a novice feels no pull, and learns to stand still or crash
     speed: float = -0.05
     tilt: float = -0.05
     spin: float = -0.02
@@ -95,7 +96,8 @@ def move_goal(p: Params, s: State, a: Action) -> Chase:
 
 @kernel
 def reward(p: Params, s: State, a: Action) -> Terms:
-    return Terms(gaussian(norm(s.chase.goal - s.craft.body.position), 1.0), *quadrotor.costs(s, a))
+    distance = norm(s.chase.goal - s.craft.body.position)
+    return Terms(gaussian(distance, 1.0), gaussian(distance, 3.0), *quadrotor.costs(s, a))
 
 
 @kernel
@@ -130,7 +132,7 @@ def reference(p: Params, s: State) -> Action:
 class Trajectory(QuadrotorTask):
     id = "trajectory"
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 24_000_000, "algo": quadrotor.LEARNER | {"episode_steps": 300}}
+        "ppo": {"steps": 10_000_000, "algo": quadrotor.LEARNER | {"episode_steps": 300}}
     }
     rules = quadrotor.rules(
         state=State,

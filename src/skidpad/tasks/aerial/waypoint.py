@@ -105,7 +105,7 @@ def reference(p: Params, s: State) -> Action:
 class Waypoint(QuadrotorTask):
     id = "waypoint"
     needs_success = ("arrival_time",)
-    training: ClassVar[dict[str, Any]] = {"ppo": {"steps": 12_000_000, "algo": quadrotor.LEARNER | {"reward_clip": 8}}}
+    training: ClassVar[dict[str, Any]] = {"ppo": {"steps": 8_000_000, "algo": quadrotor.LEARNER | {"reward_clip": 8}}}
     rules = quadrotor.rules(
         state=State,
         observation=Observation,

@@ -166,7 +166,10 @@ class Pitwall(RacingTask):
     id = "pitwall"
     needs_success = ("race_time", "lap_time")
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 10_000_000, "algo": {"gamma": 0.995, "ent_coef": 0.01, "ent_fade": 0.6, "reward_scale": 0.02}},
+        "ppo": {
+            "steps": 10_000_000,
+            "algo": {"gamma": 0.995, "ent_coef": 0.01, "log_std_final": -2.5, "reward_scale": 0.02},
+        },
         "dagger": {"steps": 8_000_000, "evaluations": 6, "algo": {"width": 128}},
     }
     pixel_training: ClassVar[dict[str, Any]] = racing.PIXEL_TRAINING
