@@ -60,7 +60,7 @@ def short_lived(task, size):
 
 def reckless(task):
     """An action that ends an episode early if it is held."""
-    by_family = {"steer": [0, 1, 0], "thrust": [0, 1, 0, 0], "elevator": [1, 0, 0, 0], "forward": [0, 0, -1, 0]}
+    by_family = {"steer": [0, 0.3, 0], "thrust": [0, 1, 0, 0], "elevator": [1, 0, 0, 0], "forward": [0, 0, -1, 0]}
     return by_family[task_class(task).rules.low._fields[0]]
 
 

@@ -80,7 +80,7 @@ def test_an_edit_is_compiled_afresh(circle):
 @pytest.mark.parametrize(
     ("old", "new", "where", "cause"),
     [
-        ("s.held + p.flight.dt", "s.hled + p.flight.dt", "s.hled", "no attribute 'hled'"),
+        ("s.held + p.flight.dt", "s.hled + p.flight.dt", "s.hled", "attribute 'hled' of type State)"),
         ("Metrics(distance(s))", "Metrics(distence(s))", "distence", "name 'distence' is not defined"),
         ("Metrics(distance(s))", "Metrics(distance(s)", "Metrics(distance(s)", "never closed"),
         ("@kernel\ndef distance", "def distance", "if distance(s) <", "'distance' needs @kernel"),

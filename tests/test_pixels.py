@@ -83,7 +83,7 @@ def test_a_stack_holds_the_last_frames_of_its_own_episode_and_the_terminal_one_r
     stacked.seed(0)
     frames, episodes = [single.reset(seed=0, options={"slot": 1})[0]["image"]] * 4, 0
     assert np.array_equal(stacked.reset()["image"][1], np.dstack(frames))
-    for _ in range(700):
+    for _ in range(1100):
         observations, _, dones, infos = stacked.step(np.array([[0, 0.3, 0], [0, 1, 0]]))
         frames = [*frames[1:], single.step([0, 1, 0])[0]["image"]]
         if dones[1]:

@@ -19,6 +19,11 @@ from skidpad.study.tables import markdown
 from skidpad.tires.forest import DEFAULT_MODEL
 
 
+@pytest.fixture(autouse=True)
+def with_the_published_tires(monkeypatch):
+    monkeypatch.setattr("skidpad.study.params.TIRE_MODEL", DEFAULT_MODEL)
+
+
 def variants(experiments, seeds="[0, 1]"):
     Path("params.yaml").write_text(f"seeds: {seeds}\nexperiments: {experiments}\n")
     return read_study().grids()["a"]
@@ -44,6 +49,7 @@ def test_lists_expand_into_a_grid_whether_keys_are_nested_or_dotted():
         ("{a: {task: hover, phases: [{}, {algo.width: 32}]}}", "[0]", "the parent has algo.width=64"),
         ("{a: {task: hover}}\ncomparisons: {c: {metric: laps, of: a, against: a}}", "[0]", "unknown metric"),
         ("{a: {task: hover}}\ncomparisons: {c: {metric: laps, of: b, against: a}}", "[0]", "unknown side"),
+        ("{a: {task: pitwall, also_evaluate: {b: {env: {observation: pixels}}}}}", "[0]", "changes the observation"),
         ("{a: {task: hover}}", "[0, 0]", "twice"),
         ("{a: {task: hover}", "[0]", "line 2"),
     ],
@@ -81,7 +87,6 @@ def test_a_relative_difference_is_paired_and_drops_unfinished_pairs():
 def test_every_study_in_pipelines_is_valid_and_has_the_quick_studys_stages(monkeypatch):
     stages = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
     folders = [ROOT, *(path.parent for path in ROOT.glob("pipelines/*/dvc.yaml"))]
-    monkeypatch.setattr("skidpad.study.params.TIRE_MODEL", DEFAULT_MODEL)
     for folder in folders:
         monkeypatch.chdir(folder)
         assert read_study().grids()

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import traceback
 from enum import IntEnum
 from typing import Any
 
@@ -30,14 +31,24 @@ def explain(rules: Rules, params: Any, failure: Exception) -> InputError | None:
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(failure))
     places = [found for found in re.finditer(r'File "([^"]+)", line (\d+)', text) if own_tasks.is_own(found[1])]
     if not places:
-        return None
+        return _compiling(failure)
     causes = re.findall(
         r"(?m)^\s*((?:Untyped|Unknown|Cannot|Use of|Invalid|Unsupported|NRT|Can't|>>>).*)", text[: places[0].start()]
     )
     cause = causes[-1].removeprefix(">>> ")[:150] if causes else "it has no compiled form"
+    cause = re.sub(r"( of type \w+)\(.*", r"\1", cause)
     if cause.startswith("Untyped global name") and "function" in cause:
         return own_tasks.at(places[0][1], int(places[0][2]), f"{cause.split(':')[0][20:]} needs @kernel above it")
     return own_tasks.at(places[0][1], int(places[0][2]), _HINT.format(cause))
+
+
+def _compiling(failure: Exception) -> InputError | None:
+    """numba gives no place for a failure after typing, but its frames still hold the one it had reached."""
+    for frame, _ in reversed(list(traceback.walk_tb(failure.__traceback__))):
+        place = getattr(frame.f_locals.get("self"), "loc", None)
+        if place and own_tasks.is_own(place.filename):
+            return own_tasks.at(place.filename, place.line, _HINT.format(str(failure).partition("\n")[0][:150]))
+    return None
 
 
 def _try_each(rules: Rules, p: Any) -> None:

@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
 from skidpad.engine.geometry import Vec
 from skidpad.engine.kernel import f32, kernel
@@ -113,6 +114,14 @@ def _field(bits: Any, shift: int) -> float:
 
 @kernel
 def _mix(z: Any) -> Any:
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    z = _times(z ^ (z >> np.uint64(30)), np.uint64(0xBF58476D1CE4E5B9))
+    z = _times(z ^ (z >> np.uint64(27)), np.uint64(0x94D049BB133111EB))
     return z ^ (z >> np.uint64(31))
+
+
+def _times(a: Any, b: Any) -> Any:
+    """Modulo 2**64. Uncompiled, `*` would warn of the overflow."""
+    return np.multiply(a, b)
+
+
+overload(_times, jit_options={"forceinline": True}, strict=False)(lambda a, b: lambda a, b: a * b)

@@ -39,7 +39,7 @@ PIXEL_TRAINING = {
         },
     },
     "ppo": {
-        "steps": 1_500_000,
+        "steps": 1_000_000,
         "evaluations": 6,
         "algo": {
             "n_envs": 128,
