@@ -171,7 +171,7 @@ class FixedWingTask(AircraftTask):
             background=scenery.SKY,
             ground=[scenery.grid(1600, 65)],
             actors=marks + scenery.aeroplane(body, span=28),
-            caption=f"{note}   to go: {altitude:+.0f} m up, {airspeed:+.1f} m/s, {math.degrees(course):+.0f} deg left",
+            caption=f"{note}   to go: {altitude:+z.0f} m up, {airspeed:+z.1f} m/s, {math.degrees(course):+z.0f} deg left",
         )
 
     @model_validator(mode="after")

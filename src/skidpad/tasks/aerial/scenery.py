@@ -12,7 +12,7 @@ from skidpad.worlds.scene import Colour, Shape, circle
 from skidpad.worlds.terrain import Ground, Relief, height
 
 SKY, GOAL = (232, 239, 246), (30, 150, 80)
-_SHADES = 14
+_SHADES = 40
 
 
 def grid(reach: float, lines: int) -> Shape:
