@@ -165,13 +165,14 @@ class FixedWingTask(AircraftTask):
 
     def flight_scene(self, s: Any, marks: list[Shape], note: str) -> Scene:
         (altitude, airspeed, course), body = errors(s), s.body
+        gaps = f"{altitude:+z.0f} m up, {airspeed:+z.1f} m/s, {math.degrees(course):+z.0f} deg left"
         azimuth = math.atan2(body.velocity.y, body.velocity.x)
         return Scene(
             Camera(np.array(body.position + 2 * body.velocity), span=260, azimuth=azimuth, elevation=0.55),
             background=scenery.SKY,
             ground=[scenery.grid(1600, 65)],
             actors=marks + scenery.aeroplane(body, span=28),
-            caption=f"{note}   to go: {altitude:+z.0f} m up, {airspeed:+z.1f} m/s, {math.degrees(course):+z.0f} deg left",
+            caption=f"{note}   to go: {gaps}",
         )
 
     @model_validator(mode="after")
