@@ -54,7 +54,7 @@ def flybots(task) -> Contestant:
 
 
 def car_racing_undrawn() -> Contestant:
-    env, blank = gymnasium.make("CarRacing-v3"), np.zeros((96, 96, 3), np.uint8)
+    env, blank = gymnasium.make("CarRacing-v3", disable_env_checker=True), np.zeros((96, 96, 3), np.uint8)
     env.unwrapped._render = lambda mode: blank
     return single(env)
 
@@ -100,12 +100,14 @@ def first_step(task: str) -> None:
 
 def beside(task: str, peer_name: str, peer: Contestant) -> None:
     alone, one, two = f"{task}, one env", f"{task}, 4,096 envs", f"{task}, 4,096 envs, two threads"
+    large = f"{task}, 16,384 envs"
     ours = {
         alone: single(gymnasium.make(f"skidpad/{task}-v0")),
         one: batched(task, 4096, 1),
         two: batched(task, 4096, 2),
     }
-    report(race({peer_name: peer} | ours), {alone: peer_name, one: peer_name, two: one})
+    ours |= {large: batched(task, 16_384, 1), f"{large}, two threads": batched(task, 16_384, 2)}
+    report(race({peer_name: peer} | ours), {alone: peer_name, one: peer_name, two: one, f"{large}, two threads": large})
 
 
 def aircraft() -> None:

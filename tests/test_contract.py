@@ -238,8 +238,8 @@ def test_an_episode_does_not_depend_on_the_one_before(task):
 
 @each_task
 def test_n4_threads_and_batch_size_change_nothing(task):
-    one, two, few = vector(task, 600, threads=1), vector(task, 600, threads=2), vector(task, 3)
-    actions = random_actions(one.single_action_space, 400, 600)
+    one, two, few = vector(task, 1030, threads=1), vector(task, 1030, threads=2), vector(task, 3)
+    actions = random_actions(one.single_action_space, 400, 1030)
     expected = rollout(one, actions)
     assert all(map(np.array_equal, expected, rollout(two, actions)))
     assert all(map(np.array_equal, (part[:, :3] for part in expected), rollout(few, actions[:, :3])))

@@ -164,7 +164,7 @@ from skidpad.common.cores import available_cores
 from skidpad.study.config import run_config
 from skidpad.study.workers import side_by_side
 for threads in (2, 1):
-    config = run_config("hover", {"threads": threads, "algo": {"n_steps": 2, "n_envs": 512}})
+    config = run_config("hover", {"threads": threads, "algo": {"n_steps": 2, "n_envs": 1024}})
     learner = PPOLearner(config.env, config.algo, 0, 10_000, config.threads)
     learner.improve()
     assert torch.get_num_threads() == learner.batch.threads == min(threads, available_cores())

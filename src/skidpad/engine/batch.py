@@ -19,7 +19,7 @@ from skidpad.engine.trees import leaves, numba_type, unflatten
 
 MAX_SLOTS = 2**20
 MAX_STEPS = 2**24  # float32 counts exactly up to here
-_BLOCKS_PER_THREAD = 4  # with fewer, waking a thread costs more than it saves
+_BLOCKS_PER_THREAD = 8  # with fewer, waking a thread costs more than it saves
 
 _per_block: Any = None  # given to each compiled copy of `_step` and `_control`
 
