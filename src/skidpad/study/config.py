@@ -70,7 +70,7 @@ def run_config(task_id: str, overrides: Mapping[str, Any], parent: Mapping[str, 
     task, algo = make_task(task_id, overrides.get("env")), overrides.get("algo", {})
     if not isinstance(algo, Mapping):
         raise InputError(f"algo: give a learner's name or its settings, not {algo!r}")
-    tuned = task.pixel_training if task.frames else task.training
+    tuned = task.tuned()
     if (name := str(algo.get("name", next(iter(tuned))))) not in LEARNERS:
         raise unknown("learner", name, LEARNERS)
     if overrides.get("parent"):

@@ -31,7 +31,6 @@ class Task(Settings):
     imager: ClassVar[Imager]  # for a task that can be played from pixels
     # Tuned defaults for each learner, under the user's overrides. The first is the default learner.
     training: ClassVar[dict[str, Any]]
-    pixel_training: ClassVar[dict[str, Any]]
     needs_success: ClassVar[tuple[str, ...]] = ()  # metrics that mean something only in a successful episode
 
     robot: str
@@ -75,6 +74,10 @@ class Task(Settings):
     @classmethod
     def metric_names(cls) -> tuple[str, ...]:
         return cls.rules.metrics._fields
+
+    def tuned(self) -> dict[str, Any]:
+        """`training`, unless these settings call for other defaults."""
+        return self.training
 
     def batch(self, size: int, threads: int | None = None) -> Batch:
         make = partial(PixelBatch, self.imager, self.frames) if self.frames else Batch

@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from skidpad.engine.geometry import Vec, Vec2, matrix
 from skidpad.vehicles.body import Body
@@ -32,7 +31,7 @@ def rotorcraft(body: Body, floor: float = 0.0, coaxial: bool = False) -> list[Sh
     """With its shadow. The red rotors, or the red leg, are at the front."""
     hubs = 0.2 * np.array([(-1, 1, 0), (-1, -1, 0), (1, -1, 0), (1, 1, 0)])
     shadow = Shape(circle((body.position.x, body.position.y, floor), 0.3), (120, 125, 135))
-    parts: list[tuple[Any, Colour, float]]
+    parts: list[tuple[object, Colour, float]]
     if coaxial:
         legs = [[(0, 0, 0.15), (1.5 * x, 1.5 * y, -0.08)] for x, y, _ in hubs]
         box = [(0, 0, 0.05), (0, 0, 0.25)]
@@ -76,5 +75,5 @@ def landscape(relief: Relief, ground: Ground, colour: Colour, reach: float) -> l
     ]
 
 
-def _placed(body: Body, points: ArrayLike) -> np.ndarray:
+def _placed(body: Body, points: Any) -> np.ndarray:
     return np.array(body.position) + np.asarray(points) @ np.array(matrix(body.attitude)).T

@@ -161,7 +161,6 @@ class CarRacing(RacingTask):
     id = "carracing"
     needs_success = ("lap_time",)
     training: ClassVar[dict[str, Any]] = {"ppo": {"steps": 8_000_000, "algo": {"gamma": 0.995, "reward_scale": 0.02}}}
-    pixel_training: ClassVar[dict[str, Any]] = racing.PIXEL_TRAINING
     imager = Imager(SIDE, SIDE, camera.PANEL, draw)
     rules = Rules(
         state=State,

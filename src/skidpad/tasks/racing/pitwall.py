@@ -172,7 +172,6 @@ class Pitwall(RacingTask):
         },
         "dagger": {"steps": 8_000_000, "evaluations": 6, "algo": {"width": 128}},
     }
-    pixel_training: ClassVar[dict[str, Any]] = racing.PIXEL_TRAINING
     imager = Imager(SIDE, SIDE, camera.PANEL, draw, Gauges, read_gauges)
     rules = Rules(
         state=State,

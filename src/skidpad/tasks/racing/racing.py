@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -23,34 +23,6 @@ from skidpad.worlds.circuit import COLUMNS, SPACING, Circuit, Place, Road, centr
 from skidpad.worlds.scene import Camera, Scene
 
 LOW, HIGH = Controls(-1.0, 0.0, 0.0), Controls(1.0, 1.0, 1.0)
-
-# Tuned for both tasks.
-PIXEL_TRAINING = {
-    "dagger": {
-        "steps": 2_000_000,
-        "evaluations": 6,
-        "algo": {
-            "n_envs": 128,
-            "n_steps": 32,
-            "batch_size": 256,
-            "width": 128,
-            "memory": 32_768,
-            "learning_rate": 1e-3,
-        },
-    },
-    "ppo": {
-        "steps": 1_000_000,
-        "evaluations": 6,
-        "algo": {
-            "n_envs": 128,
-            "n_steps": 64,
-            "batch_size": 512,
-            "width": 128,
-            "learning_rate": 5e-4,
-            "reward_scale": 0.02,
-        },
-    },
-}
 
 
 class Venue(Tree):
@@ -98,6 +70,18 @@ class RacingTask(Task):
     def circuit(self) -> np.ndarray | None:
         """The points of the one circuit that every episode uses, if there is one."""
         return None if self.track_seed is None else random_circuit.seeded_circuit(self.track_seed)
+
+    def tuned(self) -> dict[str, Any]:
+        """From pixels, a learner holds the same number of frames however they are stacked."""
+        if not self.frames:
+            return self.training
+        both = {"n_envs": 128, "width": 128}
+        dagger = {"n_steps": 32, "batch_size": 256, "memory": 32_768 // self.frames, "learning_rate": 1e-3}
+        ppo = {"n_steps": 4 * (16 // self.frames), "batch_size": 512, "learning_rate": 5e-4, "reward_scale": 0.02}
+        return {
+            "dagger": {"steps": 2_000_000, "evaluations": 6, "algo": both | dagger},
+            "ppo": {"steps": 1_000_000, "evaluations": 6, "algo": both | ppo},
+        }
 
     def venue(self, slots: int) -> Venue:
         playfield = Vec2(random_circuit.PLAYFIELD, random_circuit.PLAYFIELD)
