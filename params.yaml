@@ -18,7 +18,7 @@ gate:
 
 evaluation:
   episodes: 200
-  seed: 0
+  seed: 2027
 
 # `overrides` takes what `skidpad train` takes. A list of values makes a grid.
 experiments:

@@ -1,6 +1,9 @@
 # Makes the state policies in models/published again, by PPO from scratch with the tasks' defaults.
 seeds: [0]
 
+evaluation:
+  seed: 2027
+
 experiments:
   pitwall: {task: pitwall}
   hover: {task: hover}

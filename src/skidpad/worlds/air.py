@@ -14,7 +14,7 @@ class World(NamedTuple):
     air: float  # density at the surface, as a share of Earth's
 
 
-# Gravity as in the Space Robotics Bench; its asteroid is Ceres-like and has no air.
+# Gravity as in the Space Robotics Bench.
 WORLDS = {
     "earth": World(9.80665, 1.0),
     "mars": World(3.72076, 0.016),
