@@ -82,7 +82,7 @@ class PixelBatch(Batch):
 
 def check_image_memory(imager: Imager, frames: int, size: int) -> None:
     most = MAX_IMAGE_BYTES // (3 * imager.rows * imager.columns * frames)
-    if isinstance(size, int) and size > most:
+    if isinstance(size, int | np.integer) and size > most:
         raise InputError(f"with these images, the number of environments must be at most {most:,}, not {size:,}")
 
 

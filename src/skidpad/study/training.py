@@ -102,10 +102,9 @@ def _select(
     config: RunConfig, learner: "Learner", folder: Path, best: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Save and score the current policy. Returns its score, and the best so far: by success, then by return."""
-    policy, task = (
-        learner.policy({"config": config.plain() | {"parent": bool(config.parent)}, "versions": versions()}),
-        config.env,
-    )
+    # The parent's path would make equal policies differ; the run's record has its id.
+    described = {"config": config.plain() | {"parent": bool(config.parent)}, "versions": versions()}
+    policy, task = learner.policy(described), config.env
     score = summarise(task, play(task, policy, config.selection_episodes, config.seed, Purpose.SELECTION))
     policy.save((folder / BEST).with_stem(f"step-{learner.steps}"))
     if learner.steps == learner.total_steps:
