@@ -11,6 +11,7 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 from skidpad.engine.kernel import f32, kernel
+from skidpad.engine.trees import leafwise
 
 PI = f32(math.pi)
 
@@ -18,6 +19,9 @@ PI = f32(math.pi)
 @kernel
 def clip(x: float, low: float, high: float) -> float:
     return low if x < low else high if x > high else x
+
+
+clip_all = leafwise(clip)
 
 
 @kernel

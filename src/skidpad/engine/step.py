@@ -8,7 +8,7 @@ import numpy as np
 
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.lanes import LANES, Rows, lanes
-from skidpad.engine.maths import clip, finite_or_zero
+from skidpad.engine.maths import clip_all, finite_or_zero
 from skidpad.engine.random import begin_episode
 from skidpad.engine.rules import Across, Rules, Update
 from skidpad.engine.trees import Tree, leafwise, total
@@ -18,7 +18,7 @@ Kernel = Callable[..., Any]
 # Endings that any task can have, beside its own positive ones. They index `Job.reasons` from its end.
 TIME_LIMIT, DIVERGED = f32(-1), f32(-2)
 
-_clip_all, finite = leafwise(clip), leafwise(finite_or_zero)
+finite = leafwise(finite_or_zero)
 
 
 class Job(NamedTuple):
@@ -110,7 +110,7 @@ def block_reference(rules: Rules) -> Kernel:
     def control(job: Job, actions: np.ndarray, index: int) -> None:
         block, first = job.blocks[index], index * LANES
         for lane in lanes(min(LANES, len(job.due) - first)):
-            write(actions[first:], lane, _clip_all(reference(job.params, state(block, lane)), low, high))
+            write(actions[first:], lane, clip_all(reference(job.params, state(block, lane)), low, high))
 
     return control
 
@@ -124,7 +124,7 @@ def _take_actions(rules: Rules, layout: Layout) -> Kernel:
         for lane in lanes(live):
             store(block, lane, read(actions, lane))
         for lane in lanes():
-            store(block, lane, _clip_all(action(block, lane), low, high))
+            store(block, lane, clip_all(action(block, lane), low, high))
 
     return take_actions
 

@@ -20,7 +20,7 @@ from skidpad.engine.random import Purpose
 from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy
 from skidpad.study.outside_rollouts import play_outside
-from skidpad.study.rollouts import Controller, Watcher, headline, play, summarise
+from skidpad.study.rollouts import Controller, Watcher, headline, measured_in, play, summarise
 from skidpad.study.runs import open_run, write_table
 from skidpad.study.statistics import paired_difference
 from skidpad.tasks.task import Task
@@ -84,9 +84,9 @@ def _name(controller: Controller) -> str:
 
 def _differences(task: Task | Outside, ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
     """Policy less baseline, episode by episode, over the episodes in which both measured the figure."""
-    sound, successful = (ours.reason != "diverged") & (theirs.reason != "diverged"), ours.is_success & theirs.is_success
-    pairs = {"episode_return": ours.episode >= 0, "is_success": ours.episode >= 0}
-    pairs |= {name: successful if name in task.needs_success else sound for name in task.metric_names()}
+    by_us, by_them = measured_in(task, ours), measured_in(task, theirs)
+    pairs = dict.fromkeys(("episode_return", "is_success"), ours.episode >= 0)
+    pairs |= {name: by_us[name] & by_them[name] for name in by_us}
     return {name: paired_difference(ours[name][both], theirs[name][both]) for name, both in pairs.items()}
 
 

@@ -40,11 +40,16 @@ def play(
     return pd.concat(tables, ignore_index=True)
 
 
+def measured_in(task: Task | Outside, episodes: pd.DataFrame) -> dict[str, pd.Series]:
+    """For each metric, which episodes measured it."""
+    sound = episodes.reason != "diverged"
+    return {name: episodes.is_success if name in task.needs_success else sound for name in task.metric_names()}
+
+
 def summarise(task: Task | Outside, episodes: pd.DataFrame) -> dict[str, Any]:
     """Means over episodes. A metric is None if no episode measured it."""
     episodes = episodes.astype(dict.fromkeys(episodes.select_dtypes("float32"), float))
-    sound, successful = episodes[episodes.reason != "diverged"], episodes[episodes.is_success]
-    measured = {name: (successful if name in task.needs_success else sound)[name] for name in task.metric_names()}
+    measured = {name: episodes[name][counts] for name, counts in measured_in(task, episodes).items()}
     return {
         "episodes": len(episodes),
         "success_rate": float(episodes.is_success.mean()),

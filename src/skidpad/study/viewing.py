@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from skidpad.engine.trees import leaves
 from skidpad.study.session import Session
 from skidpad.view.frames import draw
 from skidpad.view.video import write_video
@@ -33,7 +32,6 @@ def film(session: Session, episodes: int, seconds: float | None, path: Path) -> 
 def show(session: Session, episodes: int | None, by_hand: bool) -> None:
     """Play in a window in real time, until it is closed or the episodes are over."""
     task, rules = session.task, session.batch.rules
-    low, high = np.array(leaves(rules.low)), np.array(leaves(rules.high))
     if by_hand:
         print(
             "\n".join(f"{name}: {each.describe()}" for name, each in zip(rules.low._fields, task.controls, strict=True))
@@ -43,7 +41,7 @@ def show(session: Session, episodes: int | None, by_hand: bool) -> None:
         while (steps := window.show(draw(session.scene()))) is not None:
             for _ in range(steps):
                 if not session.ending:
-                    session.advance(np.clip(window.action(task.controls), low, high) if by_hand else None)
+                    session.advance(window.action(task.controls) if by_hand else None)
             if session.ending or window.take_restart():
                 _announce(session)
                 if session.episode + 1 == episodes:

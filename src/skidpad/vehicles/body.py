@@ -2,10 +2,8 @@
 
 from skidpad.engine.geometry import Quat, Vec, attitude_rate, cross, unit
 from skidpad.engine.kernel import kernel
-from skidpad.engine.maths import clip
-from skidpad.engine.trees import Tree, leafwise
-
-_clip_all = leafwise(clip)
+from skidpad.engine.maths import clip_all
+from skidpad.engine.trees import Tree
 
 
 class Body(Tree):
@@ -29,4 +27,4 @@ def motion(body: Body, mass: float, inertia: Vec, gravity: float, force: Vec, to
 @kernel
 def tidied(body: Body, max_spin: float) -> Body:
     """After a step: the attitude back at unit length, and the spin within what the integrator can follow."""
-    return Body(body.position, body.velocity, unit(body.attitude), _clip_all(body.spin, -max_spin, max_spin))
+    return Body(body.position, body.velocity, unit(body.attitude), clip_all(body.spin, -max_spin, max_spin))

@@ -6,15 +6,13 @@ from skidpad.common.errors import InputError
 from skidpad.engine.geometry import Vec, cross, matrix, norm, to_body, unit
 from skidpad.engine.integrators import rk4
 from skidpad.engine.kernel import f32, kernel
-from skidpad.engine.maths import clip
+from skidpad.engine.maths import clip, clip_all
 from skidpad.engine.trees import Tree, leafwise, total
 from skidpad.vehicles.body import Body, motion, tidied
 from skidpad.vehicles.presets import preset
 
 GRAVITY = f32(9.81)
 MAX_SPIN = f32(50)  # rad/s, on each axis
-
-_clip_all = leafwise(clip)
 
 
 class Airframe(Tree):
@@ -79,7 +77,7 @@ def wanted_speeds(frame: Airframe, wrench: Wrench) -> Rotors:
         lift + roll + pitch - yaw, lift - roll + pitch + yaw, lift - roll - pitch - yaw, lift + roll - pitch + yaw
     )
     squares = forces * (0.25 / frame.thrust_coefficient)
-    return _sqrt_all(_clip_all(squares, 0.0, frame.max_rotor_speed * frame.max_rotor_speed))
+    return _sqrt_all(clip_all(squares, 0.0, frame.max_rotor_speed * frame.max_rotor_speed))
 
 
 @kernel
