@@ -165,14 +165,14 @@ def test_a_mission_craft_flies_its_command_by_tilting_thrust_that_carries_its_we
 
 @given(st.integers(0, 2**24 - 1), st.floats(-32, 32), st.floats(-32, 32))
 def test_terrain_is_continuous_and_flat_at_the_centre(key, x, y):
-    relief, ground = Relief(2.0, 40.0, 9.0, 0.35, 3.6), Ground(float(key), Vec2(0.6, 0.8), Vec2(1.0, -2.0))
+    relief, ground = Relief(2.0, 40.0, 9.0, 0.35, 3.6), Ground(float(key), Vec2(0.6, 0.8), Vec2(1.0, -2.0), 1.0)
     line = np.array([height(relief, ground, Vec2(x + step, y)) for step in np.linspace(0, 3, 31)])
     assert np.abs(np.diff(line)).max() < 0.16 and np.abs(line).max() < 3
     assert height(relief, ground, Vec2(x, y) * 0.078) == 0
 
 
 def test_terrain_has_craters():
-    relief, ground = Relief(0.0, 40.0, 9.0, 0.35, 3.6), Ground(5.0, Vec2(1.0, 0.0), Vec2(0.0, 0.0))
+    relief, ground = Relief(0.0, 40.0, 9.0, 0.35, 3.6), Ground(5.0, Vec2(1.0, 0.0), Vec2(0.0, 0.0), 1.0)
     heights = np.array(
         [height(relief, ground, Vec2(x, y)) for x in np.arange(11, 29, 0.4) for y in np.arange(11, 29, 0.4)]
     )

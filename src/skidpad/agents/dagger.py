@@ -49,19 +49,23 @@ class DaggerLearner(Learner):
             state[f"dagger.{name}"] for name in ("seen", "observations", "labels")
         )
 
+    @property
+    def _samples(self) -> int:
+        return self.steps * self.task.agents
+
     def _collect(self) -> None:
-        settings, slots = self.settings, self.settings.n_envs
+        settings, slots = self.settings, self.normaliser.num_envs
         taught = np.random.random((slots, 1)) * settings.handover * self.total_steps > self.steps
-        push = np.random.normal(0, settings.noise, self.batch.action_shape) * (np.random.random((slots, 1)) < 0.5)
+        push = np.random.normal(0, settings.noise, (slots, len(self.low))) * (np.random.random((slots, 1)) < 0.5)
         for _ in range(settings.n_steps):
-            labels, rows = self._ask_teacher(), (self.steps + np.arange(slots)) % settings.memory
+            labels, rows = self._ask_teacher().reshape(slots, -1), (self._samples + np.arange(slots)) % settings.memory
             memory = torch.from_numpy(self.observations)  # torch converts to half precision far quicker than NumPy
             memory[rows] = torch.from_numpy(self.seen).to(memory.dtype)
             self.labels[rows] = labels
             with torch.no_grad():
                 own = self._act(torch.from_numpy(self.seen)).clamp(self.low, self.high).numpy()
             self.normaliser.step(np.where(taught, labels, own) + push)
-            self.seen, self.steps = np.asarray(self.normaliser.get_original_obs()), self.steps + slots
+            self.seen, self.steps = np.asarray(self.normaliser.get_original_obs()), self.steps + settings.n_envs
 
     def _ask_teacher(self) -> np.ndarray:
         if self.teacher is None:
@@ -78,7 +82,7 @@ class DaggerLearner(Learner):
         return self.actor(observations.float())
 
     def _update(self) -> float:
-        rows = torch.randint(min(self.steps, self.settings.memory), (self.settings.batch_size,))
+        rows = torch.randint(min(self._samples, self.settings.memory), (self.settings.batch_size,))
         labels = torch.from_numpy(self.labels)[rows]
         error = self._act(torch.from_numpy(self.observations)[rows]) - labels
         # Actions are clipped, so going past a bound that the teacher sits on is no error. Penalising

@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from skidpad.agents.network import STRIDES, actor_arrays
 from skidpad.agents.settings import LearnerSettings
+from skidpad.agents.shared import PerAgent
 from skidpad.engine.threads import usable_threads
 from skidpad.envs.sb3 import TaskVecEnv
 from skidpad.policy.eye import Eye
@@ -39,7 +40,8 @@ class Learner(ABC):
         self.batch.limit_steps(settings.episode_steps or task.max_steps)
         self.simulator.seed(seed)
         self.recorder = _Recorder(self.simulator, self.eye)
-        self.normaliser = VecNormalize(self.recorder, norm_obs=not self.eye, norm_reward=False, epsilon=_VARIANCE_FLOOR)
+        learning = PerAgent(self.recorder, task.agents) if task.agents > 1 else self.recorder
+        self.normaliser = VecNormalize(learning, norm_obs=not self.eye, norm_reward=False, epsilon=_VARIANCE_FLOOR)
         set_random_seed(seed)
         torch.set_num_threads(usable_threads(threads))
         torch.distributions.Distribution.set_default_validate_args(False)  # a tenth of each update
@@ -64,8 +66,8 @@ class Learner(ABC):
         return seconds
 
     def policy(self, header: dict[str, Any]) -> Policy:
-        task, rules = self.task, self.batch.rules
-        arrays: dict[str, Any] = actor_arrays(self.network) | {"action_low": rules.low, "action_high": rules.high}
+        task, space = self.task, cast(Box, self.normaliser.action_space)
+        arrays = actor_arrays(self.network) | {"action_low": space.low, "action_high": space.high}
         described = {
             "task": task.id,
             "task_version": task.version,
@@ -73,6 +75,8 @@ class Learner(ABC):
             "activation": self.settings.activation,
             "steps": self.steps,
         }
+        if task.agents > 1:
+            described["agents"] = task.agents
         if self.eye:
             described |= {"eye": self.eye._asdict(), "strides": STRIDES}
         else:

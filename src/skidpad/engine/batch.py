@@ -9,6 +9,7 @@ from numba import types
 
 from skidpad.common.errors import InputError
 from skidpad.engine.diagnosis import explain
+from skidpad.engine.disturbance import Disturbance, Disturber
 from skidpad.engine.kernel import compile_entry
 from skidpad.engine.lanes import LANES, Rows
 from skidpad.engine.random import Purpose, streams
@@ -39,6 +40,7 @@ class Batch:
         max_steps: int,
         size: int,
         threads: int | None = None,
+        disturbance: Disturbance | None = None,
     ) -> None:
         if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_SLOTS:
             raise InputError(f"the number of environments must be from 1 to {MAX_SLOTS:,}, not {size!r}")
@@ -59,6 +61,7 @@ class Batch:
         )
         self.threads = max(1, min(usable_threads(threads), blocks // _BLOCKS_PER_THREAD))
         self.action_shape = (self.size, len(self.layout.action.names))
+        self._disturber = disturbance and Disturber(disturbance, rules, self.layout, self.job, self.threads)
         self._no_actions = np.empty((0, self.action_shape[1]), np.float32)
 
     def seed(self, seed: int, purpose: Purpose = Purpose.TRAINING, first_slot: int = 0) -> None:
@@ -89,11 +92,17 @@ class Batch:
         actions = np.ascontiguousarray(actions, np.float32)
         if actions.shape != self.action_shape:
             raise InputError(f"actions must have shape {self.action_shape}, not {actions.shape}")
-        return self._run((self.job, actions, out))
+        if not self._disturber:
+            return self._run((self.job, actions, out))
+        ended = self._run((self.job, self._disturber.act(actions), out))
+        self._disturber.sense(out.observations)
+        return ended
 
     def restart(self, out: Outputs) -> None:
         """Begin a new episode in each slot that is due, and observe all."""
         self._run((self.job, self._no_actions, out))
+        if self._disturber:
+            self._disturber.sense(out.observations)
 
     def observation(self, out: Outputs) -> Any:
         """What the agents see after the call that filled `out`."""
@@ -130,9 +139,9 @@ class Batch:
     def arrays(self) -> dict[str, np.ndarray]:
         """The live arrays that hold the whole of this batch's past. Writing saved ones back resumes it."""
         owned = [leaf for leaf in leaves(self.job.params) if isinstance(leaf, np.ndarray)]
-        return {"blocks": self.job.blocks, "streams": self.job.streams, "due": self.job.due} | {
-            f"params.{i}": array for i, array in enumerate(owned)
-        }
+        arrays = {"blocks": self.job.blocks, "streams": self.job.streams, "due": self.job.due}
+        arrays |= {f"params.{i}": array for i, array in enumerate(owned)}
+        return arrays | (self._disturber.memory._asdict() if self._disturber else {})
 
     def _cells(self, rows: Rows, slot: int) -> np.ndarray:
         return self.job.blocks[slot // LANES, rows.start : rows.stop, slot % LANES]

@@ -65,20 +65,18 @@ def _try_each(rules: Rules, p: Any) -> None:
     if not isinstance(_checked(rules.ending, 1, p, s)[0], IntEnum):
         raise _about(rules.ending, f"must return one of {rules.endings.__name__}")
     _checked(rules.succeeded, 1, p, s)
-    for function, kind in (
-        (rules.observe, rules.observation),
-        (rules.measure, rules.metrics),
-        (rules.reference, type(action)),
-    ):
+    for function, kind in ((rules.observe, rules.observation), (rules.measure, rules.metrics)):
         _checked(function, len(Rows(kind, 0).names), p, s)
+    _checked(rules.reference, None if rules.allocate else len(leaves(action)), p, s)
 
 
-def _checked(function: Any, size: int, *arguments: Any) -> list[Any]:
+def _checked(function: Any, size: int | None, *arguments: Any) -> list[Any]:
     if not is_kernel(function):
         raise _about(function, "needs @kernel above it")
     if len(inspect.signature(function).parameters) != len(arguments):
         raise _about(function, f"must take {len(arguments)} arguments")
     result = leaves(function(*arguments))
+    size = size or len(result)
     if len(result) != size or not all(isinstance(leaf, int | float | np.number | np.bool) for leaf in result):
         raise _about(function, f"must return {size} number{'s' * (size > 1)}, not {len(result)}: {str(result)[:60]}")
     return result

@@ -52,6 +52,16 @@ def unit(a: T) -> T:
 
 
 @kernel
+def at_most(a: T, length: float) -> T:
+    return a * (length / max(norm(a), length, 1e-12))
+
+
+@kernel
+def level(v: Vec) -> Vec2:
+    return Vec2(v.x, v.y)
+
+
+@kernel
 def cross(a: Vec, b: Vec) -> Vec:
     return Vec(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
 
@@ -92,6 +102,32 @@ def to_world(r: Matrix, v: Vec) -> Vec:
 @kernel
 def to_body(r: Matrix, v: Vec) -> Vec:
     return r.x * v.x + r.y * v.y + r.z * v.z
+
+
+@kernel
+def columns(r: Matrix) -> Matrix:
+    """The transpose: its rows are the body's axes in the world."""
+    return Matrix(Vec(r.x.x, r.y.x, r.z.x), Vec(r.x.y, r.y.y, r.z.y), Vec(r.x.z, r.y.z, r.z.z))
+
+
+@kernel
+def compose(a: Quat, b: Quat) -> Quat:
+    """`a`, and then `b` about the axes that `a` leaves."""
+    return Quat(a.w * b.w - dot(a.v, b.v), a.w * b.v + b.w * a.v + cross(a.v, b.v))
+
+
+@kernel
+def between(a: Quat, b: Quat) -> Quat:
+    """The shortest rotation from `a` to `b`, in the frame of `a`."""
+    q = compose(Quat(a.w, -a.v), b)
+    return q * math.copysign(1.0, q.w)
+
+
+@kernel
+def rotation_vector(q: Quat) -> Vec:
+    """The axis, as long as the angle."""
+    sine = norm(q.v) + 1e-12
+    return q.v * (2.0 * atan2(sine, q.w) / sine)
 
 
 @kernel

@@ -15,7 +15,7 @@ from numba.extending import intrinsic, overload
 
 from skidpad.common.errors import unknown
 from skidpad.engine.kernel import UNCOMPILED
-from skidpad.engine.trees import emit_leaves, emit_tree, leaf_names, leaves, numba_type, unflatten
+from skidpad.engine.trees import emit_leaves, emit_tree, leaf_names, leaves, numba_type, part_kind, unflatten
 
 # Whole blocks are always stepped. One environment then runs the very instructions that a large
 # batch does, and rounds in the same way.
@@ -41,7 +41,7 @@ class Rows:
     """
 
     def __init__(self, kind: Any, start: int) -> None:
-        self.names = leaf_names(kind)
+        self.kind, self.names = kind, leaf_names(kind)
         self.start, self.stop = start, start + len(self.names)
         size = len(self.names)
         self.load = _loader(kind, [row * LANES for row in range(start, self.stop)], 1)
@@ -49,6 +49,9 @@ class Rows:
 
     def store(self, part: str = "") -> Any:
         return _storer([row * LANES for row in self.of(part)])
+
+    def within(self, part: str) -> "Rows":
+        return Rows(part_kind(self.kind, part), self.of(part).start)
 
     def of(self, part: str) -> range:
         """The rows of a dotted part of the tree, or of all of it."""

@@ -63,6 +63,23 @@ def gaussian(error: float, width: float) -> float:
 
 
 @kernel
+def nearness(error: float, width: float) -> float:
+    """1 - tanh(|error| / width): 1 at no error, and unlike `gaussian` still steep there."""
+    return 2.0 / (1.0 + exp(2.0 * abs(error) / width))
+
+
+@kernel
+def log_cosh(x: float) -> float:
+    """|x| - ln 2 + ln(1 + exp(-2|x|)), with the last logarithm as a series in atanh."""
+    tail = exp(-2.0 * abs(x))
+    t = tail / (2.0 + tail)
+    q = t * t
+    return (
+        abs(x) - 0.6931471806 + 2.0 * t * (1.0 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * (1 / 9 + q * (1 / 11))))))
+    )
+
+
+@kernel
 def sincos(angle: float) -> tuple[float, float]:
     half_turns = nearest_whole(angle * 0.3183098862)
     r = angle - half_turns * 3.140625 - half_turns * 9.67653589793e-4  # pi in two parts, the first exact

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from skidpad.engine.geometry import Vec
+from skidpad.engine.geometry import Quat, Vec, unit
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import PI, sincos
 from skidpad.engine.trees import Tree
@@ -45,6 +45,18 @@ def begin_episode(stream: Stream) -> None:
 
 
 @kernel
+def episode_key(stream: Stream) -> float:
+    """A key for `scatter` that belongs to the stream's episode. Taking it changes none of the stream's draws."""
+    return f32(_mix(~(stream[KEY] + stream[EPISODE] * _GOLDEN)) >> np.uint64(40))
+
+
+@kernel
+def fork(stream: Stream, place: int, branch: Stream) -> None:
+    """Set `branch` to draws that depend only on the stream's episode and on `place`."""
+    branch[STATE] = _mix(_mix(~stream[KEY] + stream[EPISODE] * _GOLDEN) + np.uint64(place))
+
+
+@kernel
 def uniform(stream: Stream, low: float, high: float) -> float:
     stream[STATE] += _GOLDEN
     return low + (high - low) * 2.0**-24 * f32(_mix(stream[STATE]) >> np.uint64(40))
@@ -60,6 +72,16 @@ def normal(stream: Stream, deviation: float) -> float:
 @kernel
 def normal_vec(stream: Stream, deviation: float) -> Vec:
     return Vec(normal(stream, deviation), normal(stream, deviation), normal(stream, deviation))
+
+
+@kernel
+def uniform_vec(stream: Stream, reach: float) -> Vec:
+    return Vec(uniform(stream, -reach, reach), uniform(stream, -reach, reach), uniform(stream, -reach, reach))
+
+
+@kernel
+def any_attitude(stream: Stream) -> Quat:
+    return unit(Quat(normal(stream, 1.0), normal_vec(stream, 1.0)))
 
 
 class Noise(Tree):

@@ -3,7 +3,7 @@
 Throughout, `p` is the task's parameters (numbers and arrays), `s` its state and `a` the action.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -30,11 +30,49 @@ class Across:
     """A pass `function(p, rows)` that changes `part` in place, as an array of shape (leaves, lanes).
 
     It is for work whose outer loop all environments share, such as a walk over regression trees.
-    The function loops over `lanes()` itself.
+    The function loops over `lanes()` itself. `with_action`, it gets the action's rows as well.
     """
 
     part: str
     function: Callable[..., None]
+    with_action: bool = False
+
+
+@dataclass(frozen=True)
+class Over:
+    """A pass over the items of the tuple at `part`, such as wheels, compiled once for them all.
+
+    `members(p)` gives a tuple with each item's figures, and how many items are in use. Each becomes
+    `function(p, s, item, figures)`. With a `tally`, that returns a pair: the item, and that part of the state.
+    """
+
+    part: str
+    function: Callable[..., Any]
+    members: Callable[..., tuple[Any, int]]
+    tally: str = ""
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """Runs `passes` in order, `times(p)` times."""
+
+    times: Callable[..., int]
+    passes: tuple["Pass", ...]
+
+
+@dataclass(frozen=True)
+class Each:
+    """Runs a vehicle's own `passes` on the vehicle at `part`, or on each of a tuple of them.
+
+    There `p` is `params(p)`, `s` is the vehicle, and `a` is its share of the action.
+    """
+
+    part: str
+    params: Callable[..., Any]
+    passes: tuple["Pass", ...]
+
+
+Pass = Update | Across | Over | Repeat | Each
 
 
 @dataclass(frozen=True)
@@ -48,7 +86,7 @@ class Rules:
     high: Tree
 
     start: Callable[..., Tree]  # (p, slot, stream) -> state; may fill the slot's share of an array in `p`
-    passes: tuple[Update | Across, ...]  # one control step, in order
+    passes: tuple[Pass, ...]  # one control step, in order
     reward: Callable[..., Tree]  # (p, s, a) -> terms, before their weights
     ending: Callable[..., IntEnum]  # (p, s)
     observe: Callable[..., Tree]  # (p, s)
@@ -56,9 +94,16 @@ class Rules:
     measure: Callable[..., Tree]  # (p, s) -> metrics, at the episode's end
     reference: Callable[..., Tree]  # (p, s) -> action
 
+    # (p, what the reference returns, the action's array): for a vehicle whose action has an entry for each actuator
+    allocate: Callable[..., None] | None = None
     variant: str = ""  # tells apart the rules that one module builds, for the compile cache
 
     def source_key(self) -> list[str]:
         """Stands for all the source that these rules come from."""
-        parts = [*vars(self).values(), *(part for each in self.passes for part in vars(each).values())]
-        return [code_hash(*{part.__module__ for part in parts if callable(part)}), self.variant]
+        return [code_hash(*{part.__module__ for part in _callables(self)}), self.variant]
+
+
+def _callables(holder: Rules | Pass) -> Iterator[Any]:
+    yield from filter(callable, vars(holder).values())
+    for each in getattr(holder, "passes", ()):
+        yield from _callables(each)

@@ -1,7 +1,5 @@
 """Assembles a task's rules into the step of one block. CPUs and GPUs compile this same source."""
 
-from collections.abc import Callable
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +7,10 @@ import numpy as np
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.lanes import LANES, Rows, lanes
 from skidpad.engine.maths import clip_all, finite_or_zero
+from skidpad.engine.passes import Kernel, in_order
 from skidpad.engine.random import begin_episode
-from skidpad.engine.rules import Across, Rules, Update
+from skidpad.engine.rules import Rules
 from skidpad.engine.trees import Tree, leafwise, total
-
-Kernel = Callable[..., Any]
 
 # Endings that any task can have, beside its own positive ones. They index `Job.reasons` from its end.
 TIME_LIMIT, DIVERGED = f32(-1), f32(-2)
@@ -80,7 +77,7 @@ def block_step(rules: Rules) -> Kernel:
     """
     layout = Layout(rules)
     take_actions, judge = _take_actions(rules, layout), _judge(rules, layout)
-    advance = reduce(_then, [_pass(each, layout) for each in rules.passes])
+    advance = in_order(rules.passes, layout.state, layout.action)
     begin, report, observe = _begin(rules, layout), _report(rules, layout), _observe(rules, layout)
 
     @kernel
@@ -89,7 +86,7 @@ def block_step(rules: Rules) -> Kernel:
         live = min(LANES, len(job.due) - first)
         if len(actions):
             take_actions(actions[first:], block, live)
-            advance(job.params, block)
+            advance(job.params, block, block)
             judge(job.params, job.weights, job.max_steps, block)
         for lane in lanes(live):
             if job.due[first + lane]:
@@ -105,12 +102,23 @@ def block_reference(rules: Rules) -> Kernel:
     layout = Layout(rules)
     state, write, reference = layout.state.load, layout.action.write, rules.reference
     low, high = _as_float32(rules.low), _as_float32(rules.high)
+    allocate: Any = rules.allocate
+
+    @kernel
+    def directly(p: Any, wanted: Any, actions: np.ndarray, slot: int) -> None:
+        write(actions, slot, clip_all(wanted, low, high))
+
+    @kernel
+    def by_allocation(p: Any, wanted: Any, actions: np.ndarray, slot: int) -> None:
+        allocate(p, wanted, actions[slot])
+
+    act = by_allocation if allocate else directly
 
     @kernel
     def control(job: Job, actions: np.ndarray, index: int) -> None:
         block, first = job.blocks[index], index * LANES
         for lane in lanes(min(LANES, len(job.due) - first)):
-            write(actions[first:], lane, clip_all(reference(job.params, state(block, lane)), low, high))
+            act(job.params, reference(job.params, state(block, lane)), actions, first + lane)
 
     return control
 
@@ -127,42 +135,6 @@ def _take_actions(rules: Rules, layout: Layout) -> Kernel:
             store(block, lane, clip_all(action(block, lane), low, high))
 
     return take_actions
-
-
-def _pass(spec: Update | Across, layout: Layout) -> Kernel:
-    function, rows = spec.function, layout.state.of(spec.part)
-    start, stop = rows.start, rows.stop
-    state, action, store = layout.state.load, layout.action.load, layout.state.store(spec.part)
-
-    @kernel
-    def across(p: Any, block: np.ndarray) -> None:
-        function(p, block[start:stop])
-
-    @kernel
-    def update(p: Any, block: np.ndarray) -> None:
-        for lane in lanes():
-            store(block, lane, function(p, state(block, lane), action(block, lane)))
-
-    if isinstance(spec, Across):
-        return across
-    if (times := spec.times) is None:
-        return update
-
-    @kernel
-    def repeat(p: Any, block: np.ndarray) -> None:
-        for _ in range(times(p)):
-            update(p, block)
-
-    return repeat
-
-
-def _then(first: Kernel, second: Kernel) -> Kernel:
-    @kernel
-    def both(p: Any, block: np.ndarray) -> None:
-        first(p, block)
-        second(p, block)
-
-    return both
 
 
 def _judge(rules: Rules, layout: Layout) -> Kernel:

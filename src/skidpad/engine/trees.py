@@ -70,6 +70,11 @@ def leaf_names(kind: Any, prefix: str = "") -> list[str]:
     return [leaf for name, part in _parts(kind).items() for leaf in leaf_names(part, f"{prefix}{name}.")]
 
 
+def part_kind(kind: Any, part: str) -> Any:
+    """The class of a dotted part of a tree class."""
+    return reduce(lambda whole, name: _parts(whole)[int(name) if name.isdigit() else name], part.split("."), kind)
+
+
 def unflatten(kind: Any, values: Iterator[Any]) -> Any:
     """Build a tree of class `kind`, taking its leaves from `values`."""
     if kind is float:

@@ -35,7 +35,9 @@ class Policy:
             x += arrays[f"bias.{layer}"]
         if not deterministic:
             x += arrays["action_deviation"] * np.random.standard_normal(x.shape)
-        return np.clip(x, arrays["action_low"], arrays["action_high"]), None
+        actions = np.clip(x, arrays["action_low"], arrays["action_high"])
+        shared = not self.eye and actions.ndim > np.ndim(observation)
+        return actions.reshape(*actions.shape[:-2], -1) if shared else actions, None
 
     @cached_property
     def eye(self) -> Eye | None:
@@ -69,8 +71,12 @@ class Policy:
         return sum(name.startswith("weight.") for name in self.arrays)
 
     def _normalise(self, observation: Any) -> np.ndarray:
+        """A policy that a team shares takes the whole team's observation, or one member's part of it."""
         size, limit = len(self.header["observation"]), self.header["observation_clip"]
-        if np.shape(observation)[-1:] != (size,):
+        agents = self.header.get("agents", 1)
+        if agents > 1 and np.shape(observation)[-1:] == (size,):
+            observation = np.reshape(observation, (*np.shape(observation)[:-1], agents, -1))
+        if np.shape(observation)[-1:] != (size // agents,):
             task = self.header["task"]
             raise InputError(f"this {task} policy needs observations of {size} values, not {np.shape(observation)}")
         mean, scale = (self.arrays[name] for name in _STATISTICS)

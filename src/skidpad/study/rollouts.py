@@ -9,6 +9,7 @@ import pandas as pd
 
 from skidpad.engine.batch import Batch
 from skidpad.engine.random import Purpose
+from skidpad.engine.trees import leaves
 from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy
 from skidpad.tasks.task import Task
@@ -70,7 +71,7 @@ def headline(summary: dict[str, Any], prefix: str) -> dict[str, float | None]:
 
 def actor(controller: Controller, batch: Batch, seed: int, first: int = 0) -> Callable[[Any], np.ndarray]:
     """The function from each step's observations to its actions."""
-    low, high, steps = np.array(batch.rules.low), np.array(batch.rules.high), count()
+    low, high, steps = np.array(leaves(batch.rules.low)), np.array(leaves(batch.rules.high)), count()
     if isinstance(controller, Policy):
         return lambda observations: controller.predict(observations, deterministic=True)[0]
     return {

@@ -31,17 +31,16 @@ def film(session: Session, episodes: int, seconds: float | None, path: Path) -> 
 
 def show(session: Session, episodes: int | None, by_hand: bool) -> None:
     """Play in a window in real time, until it is closed or the episodes are over."""
-    task, rules = session.task, session.batch.rules
+    task = session.task
     if by_hand:
-        print(
-            "\n".join(f"{name}: {each.describe()}" for name, each in zip(rules.low._fields, task.controls, strict=True))
-        )
+        for name, control in zip(task.control_names(), task.controls, strict=True):
+            print(f"{name}: {control.describe()}")
     print("R begins the next episode; Esc leaves.")
     with Window(f"Skidpad: {task.id}", task.period) as window:
         while (steps := window.show(draw(session.scene()))) is not None:
             for _ in range(steps):
                 if not session.ending:
-                    session.advance(window.action(task.controls) if by_hand else None)
+                    session.advance(task.by_hand(session.batch, window.action(task.controls)) if by_hand else None)
             if session.ending or window.take_restart():
                 _announce(session)
                 if session.episode + 1 == episodes:

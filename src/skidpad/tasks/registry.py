@@ -15,6 +15,41 @@ RACE_CARS = ("race_car",)
 QUADROTORS = ("racing_250", "crazyflie", "dji_mini", "dji_matrice")
 FIXED_WINGS = ("skywalker_x8", "aerosonde", "mini_trainer", "cargo_uav")
 MISSION_CRAFT = ("ingenuity", "crazyflie")
+ROVERS = (
+    "cadre",
+    "husky",
+    "leo_rover",
+    "mars_rover",
+    "nifty",
+    "open_source_rover",
+    "perseverance",
+    "pragyan",
+    "raph_rover",
+)
+SPACECRAFT = (
+    "cubesat",
+    "satellite_mockup",
+    "int_ball1",
+    "int_ball2",
+    "floating_platform",
+    "peregrine_lander",
+    "apollo_lander",
+    "vikram_lander",
+    "resilience_lander",
+    "random_lander",
+    "venus_express",
+    "starship",
+    "super_heavy",
+    "iss",
+    "gateway",
+)
+
+
+def led_by(default: str, robots: tuple[str, ...]) -> tuple[str, ...]:
+    return (default, *(robot for robot in robots if robot != default))
+
+
+LANDERS_FIRST = led_by("peregrine_lander", SPACECRAFT)
 
 
 class Entry(NamedTuple):
@@ -37,6 +72,31 @@ TASKS = {
     "aerial_navigation": Entry("aerial.aerial_navigation:AerialNavigation", MISSION_CRAFT, "Tour waypoints on Mars"),
     "flight": Entry("aerial.flight:PlanetaryFlight", MISSION_CRAFT, "Climb, cross and land on the Moon"),
     "_aerial": Entry("aerial.template:Aerial", MISSION_CRAFT, "The template for aircraft: reach a point and stay"),
+    "velocity_tracking": Entry("ground.velocity_tracking:VelocityTracking", ROVERS, "Drive at commanded velocities"),
+    "waypoint_navigation": Entry("ground.waypoint_navigation:WaypointNavigation", ROVERS, "Stay on a wandering target"),
+    "traversal": Entry("ground.traversal:Traversal", led_by("nifty", ROVERS), "Cross stairs, pits and gaps in a line"),
+    "formation_following": Entry("ground.formation:Formation", ROVERS, "Bring three rovers into a moving formation"),
+    "formation_following_decentralized": Entry(
+        "ground.formation_decentralized:DecentralizedFormation", ROVERS, "The same, with each rover on its own view"
+    ),
+    "_ground": Entry("ground.template:GroundTemplate", ROVERS, "The template for rovers: reach a point and stay"),
+    "orbital_waypoint_navigation": Entry(
+        "orbital.waypoint_navigation:OrbitalWaypointNavigation",
+        led_by("satellite_mockup", SPACECRAFT),
+        "Stay on a target that wanders in space",
+    ),
+    "orbital_evasion": Entry("orbital.evasion:OrbitalEvasion", SPACECRAFT, "Cross a field of drifting rocks"),
+    "rendezvous": Entry("orbital.rendezvous:Rendezvous", SPACECRAFT, "Take up a pose beside a tumbling target"),
+    "formation_following_orbital": Entry(
+        "orbital.formation:OrbitalFormation", SPACECRAFT, "Bring three spacecraft into a moving formation"
+    ),
+    "landing": Entry("orbital.landing:Landing", LANDERS_FIRST, "Land on the Moon, among craters and boulders"),
+    "moonfall": Entry(
+        "orbital.moonfall:Moonfall", LANDERS_FIRST, "Descend, drop a stage, and land at one of five sites"
+    ),
+    "_orbital": Entry(
+        "orbital.template:OrbitalTemplate", SPACECRAFT, "The template for spacecraft: reach a point and stay"
+    ),
 }
 
 

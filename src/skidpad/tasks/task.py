@@ -1,10 +1,12 @@
 """What every task is: its settings, with the rules and parameters that they give."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from skidpad.common.errors import InputError, unknown
@@ -15,6 +17,7 @@ from skidpad.engine.rules import Rules
 from skidpad.engine.trees import leaf_names
 from skidpad.policy.eye import Eye
 from skidpad.tasks.controls import Control
+from skidpad.tasks.randomisation import Randomisation
 from skidpad.vehicles.presets import is_file_name
 from skidpad.worlds.scene import Scene
 
@@ -32,8 +35,13 @@ class Task(Settings):
     # Tuned defaults for each learner, under the user's overrides. The first is the default learner.
     training: ClassVar[dict[str, Any]]
     needs_success: ClassVar[tuple[str, ...]] = ()  # metrics that mean something only in a successful episode
+    agents: ClassVar[int] = 1  # how many share one policy, each with an equal part of the observation and action
+    varies: ClassVar[tuple[str, ...]] = ()  # which of `Conditions` its physics reads
+    # Patterns for the leaves of the state that a push changes: speeds, and rates of turn.
+    pushed: ClassVar[tuple[str, str]] = (r"body\.velocity\.", r"body\.spin\.")
 
     robot: str
+    randomise: Randomisation = Field(default_factory=Randomisation)
     reward: dict[str, float] = Field(default={}, validate_default=True)
 
     @property
@@ -79,15 +87,36 @@ class Task(Settings):
         """`training`, unless these settings call for other defaults."""
         return self.training
 
+    @classmethod
+    def usual_randomisation(cls, robot: str) -> dict[str, float]:
+        """The task's own `randomise`, under the user's."""
+        return {}
+
+    def fitted_rules(self) -> Rules:
+        """`rules`, unless the robot calls for another action."""
+        return self.rules
+
+    def shortcomings(self) -> list[str]:
+        """What keeps this robot from the task, as far as its figures show. A failed gate says so."""
+        return []
+
+    def control_names(self) -> list[str]:
+        return leaf_names(type(self.rules.low))[: len(self.controls)]
+
+    def by_hand(self, batch: Batch, inputs: np.ndarray) -> np.ndarray:
+        """The action for a person's `inputs` to the controls. They drive a team's first, and the reference the rest."""
+        return np.concatenate([inputs, batch.reference_actions()[0, len(inputs) :]])
+
     def batch(self, size: int, threads: int | None = None) -> Batch:
         make = partial(PixelBatch, self.imager, self.frames) if self.frames else Batch
         return make(
-            rules=self.rules,
+            rules=self.fitted_rules(),
             make_params=self.params,
             weights=self.reward,
             max_steps=self.max_steps,
             size=size,
             threads=threads,
+            disturbance=self.randomise.disturbance(self.period, self.pushed),
         )
 
     def observation_layout(self) -> list[str]:
@@ -118,9 +147,25 @@ class Task(Settings):
                 raise InputError(f"the weight of '{term}' must be within a billion of zero, not {weight}")
         return {term: float(weight) for term, weight in defaults.items()} | weights
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_usual_randomisation(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping) or not isinstance(given := values.get("randomise", {}), Mapping):
+            return values
+        robot = values.get("robot", cls.robots[0])
+        return {
+            **values,
+            "randomise": {**cls.usual_randomisation(robot if robot in cls.robots else cls.robots[0]), **given},
+        }
+
     @model_validator(mode="after")
     def _playable(self) -> Self:
         _ = self.vehicle  # a bad file is refused now, before any side effect
+        for name, spread in self.randomise.spread()._asdict().items():
+            if spread and name not in self.varies:
+                raise InputError(f"{self.id} has no {name} to randomise")
+        if self.frames and (self.randomise.sensing_noise or self.randomise.sensing_delay):
+            raise InputError("sensing noise and delay apply to the state observation, not to images")
         if self.max_steps > MAX_STEPS:
             raise InputError(f"an episode would last {self.max_steps:,} steps, and the limit is {MAX_STEPS:,}")
         return self

@@ -1,8 +1,10 @@
 """A rigid body with a diagonal inertia. SI units; the world's z is up, and the body's x is forward, y left, z up."""
 
-from skidpad.engine.geometry import Quat, Vec, attitude_rate, cross, unit
+from typing import Any
+
+from skidpad.engine.geometry import Quat, Vec, Vec2, attitude_rate, columns, cross, level, matrix, norm, to_body, unit
 from skidpad.engine.kernel import kernel
-from skidpad.engine.maths import clip_all
+from skidpad.engine.maths import atan2, clip_all
 from skidpad.engine.trees import Tree
 
 
@@ -11,6 +13,36 @@ class Body(Tree):
     velocity: Vec  # in the world's frame
     attitude: Quat
     spin: Vec  # in the body's frame
+
+
+class Inertial(Tree):
+    """What a vehicle knows of its own motion."""
+
+    forward: Vec  # the body's x and y axes in the world: a rotation in six numbers
+    left: Vec
+    velocity: Vec  # in the body's frame, as are the rest
+    spin: Vec
+    accelerometer: Vec
+
+
+@kernel
+def inertial(body: Body, velocity_before: Vec, dt: float, gravity: float) -> Inertial:
+    r = matrix(body.attitude)
+    felt = (body.velocity - velocity_before) * (1.0 / dt) + Vec(0.0, 0.0, gravity)
+    return Inertial(columns(r).x, columns(r).y, to_body(r, body.velocity), body.spin, to_body(r, felt))
+
+
+@kernel
+def heading(body: Any) -> Vec2:
+    r = matrix(body.attitude)
+    return unit(Vec2(r.x.x + 1e-9, r.y.x))
+
+
+@kernel
+def lean(body: Body) -> float:
+    """The angle of its z axis from the vertical."""
+    up = matrix(body.attitude).z
+    return atan2(norm(level(up)), up.z)
 
 
 @kernel

@@ -77,8 +77,8 @@ def wheelspin(car: Car) -> float:
 
 
 @kernel
-def advance(car: Car, controls: Controls, grip: Wheels) -> Car:
-    """One step of `DT`, with each wheel's force limited to its `grip`."""
+def advance(car: Car, controls: Controls, grip: Wheels, heft: float = 1.0) -> Car:
+    """One step of `DT`, with each wheel's force limited to its `grip`, and `heft` times the usual mass and inertia."""
     gas, brake = min(controls.gas, car.gas + 0.1), controls.brake
     motion, steered, straight = unturn(car.heading, car.velocity), direction(car.steer), Vec2(1.0, 0.0)
     spin, yaw = car.spins, car.yaw_rate
@@ -86,7 +86,7 @@ def advance(car: Car, controls: Controls, grip: Wheels) -> Car:
     b = _wheel(motion, yaw, Vec2(FRONT, -HALF_TRACK), steered, spin.front_right, 0.0, brake, grip.front_right)
     c = _wheel(motion, yaw, Vec2(REAR, HALF_TRACK), straight, spin.rear_left, gas, brake, grip.rear_left)
     d = _wheel(motion, yaw, Vec2(REAR, -HALF_TRACK), straight, spin.rear_right, gas, brake, grip.rear_right)
-    wheels = a + b + c + d
+    wheels = (a + b + c + d) * (1.0 / heft)
 
     velocity = car.velocity + turn(car.heading, wheels.force) * (DT / MASS)
     velocity = velocity * (MAX_SPEED / max(norm(velocity), MAX_SPEED))

@@ -61,6 +61,7 @@ class Rotors(Tree):
 class Quadrotor(Tree):
     body: Body
     rotors: Rotors  # rad/s
+    heft: float = 1.0  # its mass and inertia, as a multiple of the airframe's
 
 
 class Wrench(Tree):
@@ -88,9 +89,11 @@ def hover_speeds(frame: Airframe, gravity: float) -> Rotors:
 @kernel
 def advance(frame: Airframe, craft: Quadrotor, wanted: Rotors, gravity: float, wind: Vec, dt: float) -> Quadrotor:
     rotors = craft.rotors + (wanted - craft.rotors) * (dt / (frame.rotor_lag + dt))
-    return Quadrotor(
-        tidied(_integrate(frame, craft.body, (_wrench(frame, rotors), gravity, wind), dt), MAX_SPIN), rotors
+    lightness = 1.0 / craft.heft
+    body = _integrate(
+        frame, craft.body, (_wrench(frame, rotors) * lightness, frame.drag * lightness, gravity, wind), dt
     )
+    return Quadrotor(tidied(body, MAX_SPIN), rotors, craft.heft)
 
 
 @kernel
@@ -121,9 +124,9 @@ def _wrench(frame: Airframe, rotors: Rotors) -> Wrench:
 
 
 @kernel
-def _rates(frame: Airframe, body: Body, inputs: tuple[Wrench, float, Vec]) -> Body:
-    (wrench, gravity, wind), r = inputs, matrix(body.attitude)
-    force = Vec(r.x.z, r.y.z, r.z.z) * wrench.thrust - frame.drag * (body.velocity - wind)
+def _rates(frame: Airframe, body: Body, inputs: tuple[Wrench, float, float, Vec]) -> Body:
+    (wrench, drag, gravity, wind), r = inputs, matrix(body.attitude)
+    force = Vec(r.x.z, r.y.z, r.z.z) * wrench.thrust - drag * (body.velocity - wind)
     return motion(body, frame.mass, frame.inertia, gravity, force, wrench.torque)
 
 

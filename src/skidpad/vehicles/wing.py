@@ -157,8 +157,9 @@ def thrust(wing: Wing, speed: float, throttle: float) -> float:
 
 
 @kernel
-def advance(wing: Wing, body: Body, surfaces: Surfaces, wind: Vec, dt: float) -> Body:
-    return tidied(_integrate(wing, body, (surfaces, wind), dt), MAX_SPIN)
+def advance(wing: Wing, body: Body, surfaces: Surfaces, wind: Vec, dt: float, heft: float = 1.0) -> Body:
+    """`heft` is its mass and inertia, as a multiple of the wing's."""
+    return tidied(_integrate(wing, body, (surfaces, wind, 1.0 / heft), dt), MAX_SPIN)
 
 
 @kernel
@@ -172,8 +173,8 @@ def _separation(wing: Wing, alpha: float) -> float:
 
 
 @kernel
-def _rates(wing: Wing, body: Body, inputs: tuple[Surfaces, Vec]) -> Body:
-    force, torque = loads(wing, airflow(body, inputs[1]), body.spin, inputs[0])
+def _rates(wing: Wing, body: Body, inputs: tuple[Surfaces, Vec, float]) -> Body:
+    force, torque = loads(wing, airflow(body, inputs[1]), body.spin, inputs[0]) * inputs[2]
     return motion(body, wing.mass, wing.inertia, GRAVITY, to_world(matrix(body.attitude), force), torque)
 
 

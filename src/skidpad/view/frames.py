@@ -44,10 +44,7 @@ def _list_readings(image: pygame.Surface, readings: dict[str, str]) -> None:
 
 def _project(points: np.ndarray, camera: Camera) -> np.ndarray:
     """To (right, down), in picture widths from the centre."""
-    forward = np.array([np.cos(camera.azimuth), np.sin(camera.azimuth), 0])
-    right = np.array([forward[1], -forward[0], 0])
-    up = np.sin(camera.elevation) * forward + np.array([0, 0, np.cos(camera.elevation)])
-    return np.nan_to_num((points - camera.target) @ np.column_stack([right, -up]) / camera.span).clip(-100, 100)
+    return np.nan_to_num((points - camera.target) @ camera.axes().T * (1, -1) / camera.span).clip(-100, 100)
 
 
 @cache

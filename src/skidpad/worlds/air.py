@@ -1,8 +1,11 @@
 """Worlds' gravity and air, and wind that gusts."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from pydantic import AfterValidator
+
+from skidpad.common.errors import unknown
 from skidpad.engine.geometry import Vec
 from skidpad.engine.kernel import kernel
 from skidpad.engine.random import Noise, Stream, next_noise, noise_vec, normal_vec, start_noise
@@ -12,15 +15,25 @@ from skidpad.engine.trees import Tree
 class World(NamedTuple):
     gravity: float  # m/s^2
     air: float  # density at the surface, as a share of Earth's
+    soil: tuple[int, int, int]  # its colour
 
 
 # Gravity as in the Space Robotics Bench.
 WORLDS = {
-    "earth": World(9.80665, 1.0),
-    "mars": World(3.72076, 0.016),
-    "moon": World(1.62496, 0.0),
-    "asteroid": World(0.14219, 0.0),
+    "earth": World(9.80665, 1.0, (150, 160, 110)),
+    "mars": World(3.72076, 0.016, (200, 135, 95)),
+    "moon": World(1.62496, 0.0, (165, 165, 170)),
+    "asteroid": World(0.14219, 0.0, (125, 120, 115)),
 }
+
+
+def _known(world: str) -> str:
+    if world.lower() not in WORLDS:
+        raise unknown("world", world, WORLDS)
+    return world.lower()
+
+
+WorldName = Annotated[str, AfterValidator(_known)]
 
 
 class Weather(Tree):

@@ -1,12 +1,12 @@
 """Reads a circuit from a table of centre-line points in metres, as people save one."""
 
-import csv
 import re
 from pathlib import Path
 
 import numpy as np
 
 from skidpad.common.errors import InputError
+from skidpad.common.text_table import Row, is_comment, is_number, number, read_rows
 from skidpad.worlds.circuit import SPACING
 from skidpad.worlds.random_circuit import HALF_WIDTH
 
@@ -17,8 +17,6 @@ MIN_WIDTH, MAX_WIDTH = 3.0, 60.0
 # What a column's heading may be, once lower-cased and split into words.
 _HEADINGS = {"x": {"x", "east", "easting"}, "y": {"y", "north", "northing"}, "right": {"right"}, "left": {"left"}}
 
-Row = tuple[int, list[str]]  # a line's number, and its cells
-
 
 def read_circuit(path: Path) -> np.ndarray:
     """The file's circuit, resampled, and moved so that it is centred on the origin."""
@@ -27,34 +25,23 @@ def read_circuit(path: Path) -> np.ndarray:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB for a circuit")
     try:
-        return _resample(_checked(_table(path.read_text(encoding="utf-8-sig", errors="replace"))))
-    except (InputError, csv.Error) as error:
+        return _resample(_checked(_table(read_rows(path))))
+    except InputError as error:
         raise InputError(f"circuit {path}: {error}") from None
 
 
-def _table(text: str) -> np.ndarray:
+def _table(rows: list[Row]) -> np.ndarray:
     """Rows of x, y, and the distances to the right and left edges."""
-    rows = _rows(text)
     first = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
         raise InputError("it is not numeric: no line of this UTF-8 text holds an x and a y")
     columns, header = _columns(rows[:first], rows[first])
     # Between the header and the first clean row, one with no number is a line of units; any other is a fault.
-    body = [row for row in rows[header + 1 : first] if any(map(_is_number, row[1]))] + rows[first:]
-    table = np.array([[_number(row, column) for column in columns] for row in body if not _is_comment(row[1])])
+    body = [row for row in rows[header + 1 : first] if any(map(is_number, row[1]))] + rows[first:]
+    table = np.array([[number(row, column) for column in columns] for row in body if not is_comment(row[1])])
     if len(columns) == 3:  # one total width
         return table[:, [0, 1, 2, 2]] * (1, 1, 0.5, 0.5)
     return table if len(columns) == 4 else np.column_stack([table, np.full((len(table), 2), HALF_WIDTH)])
-
-
-def _rows(text: str) -> list[Row]:
-    lines = [line.strip(" ") for line in text.splitlines()]
-    data = [line for line in lines if re.search(r"\d", line)]
-    sample = data[len(data) // 2] if data else ""
-    # A comma is the separator only if nothing else is, since it may be the decimal mark.
-    separator = next((mark for mark in ";\t|" if mark in sample), " " if re.search(r"\d +[-\d]", sample) else ",")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [(line, [cell.strip() for cell in cells]) for line, cells in enumerate(reader, 1) if "".join(cells).strip()]
 
 
 def _columns(above: list[Row], first: Row) -> tuple[list[int], int]:
@@ -76,24 +63,7 @@ def _columns(above: list[Row], first: Row) -> tuple[list[int], int]:
 
 
 def _is_data(cells: list[str]) -> bool:
-    return sum(map(_is_number, cells)) >= 2 and not _is_comment(cells)
-
-
-def _is_comment(cells: list[str]) -> bool:
-    """A spreadsheet's errors, such as #N/A or ####, are bad values and not comments."""
-    return cells[0].startswith("#") and not (re.fullmatch(r"#[A-Z/0#]+[!?]?", cells[0]) and any(map(_is_number, cells)))
-
-
-def _is_number(cell: str) -> bool:
-    return re.fullmatch(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", cell) is not None  # noqa: RUF001
-
-
-def _number(row: Row, column: int) -> float:
-    line, cells = row
-    cell = cells[column] if column < len(cells) else ""
-    if not _is_number(cell):
-        raise InputError(f"it is not numeric: line {line}, column {column + 1} holds {cell[:30]!r}, not a number")
-    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    return sum(map(is_number, cells)) >= 2 and not is_comment(cells)
 
 
 def _checked(table: np.ndarray) -> np.ndarray:

@@ -31,6 +31,16 @@ class Camera:
     azimuth: float = np.pi / 2  # the compass angle from +x that points up the picture
     elevation: float = np.pi / 2  # pi / 2 looks straight down
 
+    def axes(self) -> np.ndarray:
+        """The directions that point right and up in the picture."""
+        forward = np.array([np.cos(self.azimuth), np.sin(self.azimuth), 0])
+        up = np.sin(self.elevation) * forward + np.array([0, 0, np.cos(self.elevation)])
+        return np.array([(forward[1], -forward[0], 0), up])
+
+    def towards(self) -> np.ndarray:
+        """The direction from the scene to the camera."""
+        return np.cross(*self.axes())
+
 
 @dataclass(frozen=True)
 class Scene:

@@ -1,7 +1,7 @@
 """What all aircraft tasks share: their clock, the weather, and an action of four entries."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -18,6 +18,8 @@ AirSpeed = Annotated[float, Field(ge=0, le=100)]
 
 
 class AircraftTask(Task):
+    varies: ClassVar[tuple[str, ...]] = ("mass",)
+
     dt: Period = 0.02
     physics_substeps: Substeps = 2
     wind_speed: AirSpeed = 0.0

@@ -29,6 +29,7 @@ from skidpad.vehicles.presets import preset
 from skidpad.vehicles.trim import Trim, solve_trim
 from skidpad.vehicles.wing import GRAVITY, MAX_SURFACE, WINGS, Flow, Surfaces, Wing
 from skidpad.worlds.air import Air, Weather, first_air
+from skidpad.worlds.conditions import Conditions, draw_conditions
 from skidpad.worlds.scene import Camera, Scene, Shape
 
 LEARNER = {
@@ -105,6 +106,7 @@ class Flight(Tree):
     wing: Wing
     trim: Trim
     weather: Weather
+    spread: Conditions
     substeps: int
     substep: float
     dt: float
@@ -150,6 +152,7 @@ class FixedWingTask(AircraftTask):
             self.vehicle,
             solve_trim(self.vehicle, self.vehicle.cruise_speed),
             self.weather(),
+            self.randomise.spread(),
             self.physics_substeps,
             self.dt / self.physics_substeps,
             self.dt,
@@ -187,7 +190,7 @@ class FixedWingTask(AircraftTask):
 
 
 @kernel
-def launch(flight: Flight, heading: float, stream: Stream) -> tuple[Body, Command, Air, Flow, float]:
+def launch(flight: Flight, heading: float, stream: Stream) -> tuple[Body, Command, Air, Flow, float, float]:
     """From trim, then upset."""
     trim, air, speed = flight.trim, first_air(flight.weather, stream), flight.wing.cruise_speed
     attitude = from_euler(normal(stream, 8.0 * PI / 180.0), normal(stream, 4.0 * PI / 180.0) - trim.alpha, heading)
@@ -196,7 +199,7 @@ def launch(flight: Flight, heading: float, stream: Stream) -> tuple[Body, Comman
     velocity = to_world(matrix(attitude), through_air) + air.wind
     body = Body(Vec(0.0, 0.0, flight.reference_altitude), velocity, attitude, Vec(0.0, 0.0, 0.0))
     command = Command(Surfaces(trim.elevator, 0.0, 0.0, trim.throttle), Action(0.0, 0.0, 0.0, 0.0), 0.0, 0.0)
-    return body, command, air, wing.airflow(body, air.wind), 0.0
+    return body, command, air, wing.airflow(body, air.wind), 0.0, draw_conditions(flight.spread, stream).mass
 
 
 @kernel
@@ -213,7 +216,7 @@ def _command(p: Any, s: Any, a: Action) -> Command:
 
 @kernel
 def _substep(p: Any, s: Any, a: Action) -> Body:
-    return wing.advance(p.flight.wing, s.body, s.command.surfaces, s.air.wind, p.flight.substep)
+    return wing.advance(p.flight.wing, s.body, s.command.surfaces, s.air.wind, p.flight.substep, s.heft)
 
 
 @kernel

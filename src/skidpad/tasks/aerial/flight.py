@@ -72,7 +72,7 @@ def start(p: Params, slot: int, stream: Stream) -> State:
     site = mission.within_square(stream, 8.0)
     if p.landing_only:
         at = site + mission.within_square(stream, 1.25)
-        aircraft, air = mission.launch_at(p.flight, draw_ground(stream), at, CRUISE_CLEARANCE, stream)
+        aircraft, air = mission.launch_at(p.flight, draw_ground(p.flight.spread, stream), at, CRUISE_CLEARANCE, stream)
     else:
         aircraft, air = mission.launch(p.flight, stream)
     pad = mission.above(p.flight, aircraft.ground, site, 0.0)

@@ -12,8 +12,9 @@ from skidpad.engine.maths import PI, flag, nearest_whole
 from skidpad.engine.random import Stream, uniform
 from skidpad.engine.rules import Update
 from skidpad.engine.trees import Tree
-from skidpad.tasks.aerial import fixed_wing, scenery
+from skidpad.tasks.aerial import fixed_wing
 from skidpad.tasks.aerial.fixed_wing import Action, Command, Ending, FixedWingTask, Flight, Target
+from skidpad.tasks.scenery import GREEN
 from skidpad.vehicles.body import Body
 from skidpad.vehicles.wing import Flow
 from skidpad.worlds.air import Air
@@ -39,6 +40,7 @@ class State(Tree):
     air: Air
     flow: Flow
     stalled: float  # steps in a row
+    heft: float
     target: Target
     second: Target
     switch_step: float
@@ -138,5 +140,5 @@ class FixedWingCruise(FixedWingTask):
 
     def scene(self, p: Params, s: State) -> Scene:
         here = Vec(s.body.position.x, s.body.position.y, s.target.altitude)
-        line = Shape([tuple(here), np.array(here) + 130 * np.array([*s.target.course, 0])], scenery.GOAL, width=2)
+        line = Shape([tuple(here), np.array(here) + 130 * np.array([*s.target.course, 0])], GREEN, width=2)
         return self.flight_scene(s, [line], f"command {1 + (s.command.steps >= s.switch_step)} of 2")

@@ -9,8 +9,9 @@ from skidpad.engine.maths import PI, flag
 from skidpad.engine.random import Stream, uniform
 from skidpad.engine.rules import Update
 from skidpad.engine.trees import Tree
-from skidpad.tasks.aerial import fixed_wing, scenery
+from skidpad.tasks.aerial import fixed_wing
 from skidpad.tasks.aerial.fixed_wing import Action, Command, Ending, FixedWingTask, Flight, Target
+from skidpad.tasks.scenery import marker
 from skidpad.vehicles.body import Body
 from skidpad.vehicles.wing import Flow
 from skidpad.worlds.air import Air
@@ -36,6 +37,7 @@ class State(Tree):
     air: Air
     flow: Flow
     stalled: float  # steps in a row
+    heft: float
     target: Target
     route: Route
 
@@ -145,5 +147,5 @@ class FixedWingWaypoint(FixedWingTask):
         return Params(self.flight(), self.capture_radius)
 
     def scene(self, p: Params, s: State) -> Scene:
-        marks = [shape for point in s.route.ahead for shape in scenery.marker(point, p.capture_radius)]
+        marks = [shape for point in s.route.ahead for shape in marker(point, p.capture_radius)]
         return self.flight_scene(s, marks, f"{s.route.captured:.0f} of 4 waypoints")

@@ -10,13 +10,12 @@ from functools import cached_property, partial
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from skidpad.common.errors import unknown
 from skidpad.common.settings import Positive
-from skidpad.engine.geometry import Vec, Vec2, dot, from_euler, matrix, norm, to_body, turn, unit, unturn
+from skidpad.engine.geometry import Vec, Vec2, dot, from_euler, norm, turn, unturn
 from skidpad.engine.kernel import f32, kernel
-from skidpad.engine.maths import PI, atan2
+from skidpad.engine.maths import PI
 from skidpad.engine.random import Stream, uniform
 from skidpad.engine.rules import Rules, Update
 from skidpad.engine.trees import Tree
@@ -24,10 +23,12 @@ from skidpad.tasks.aerial import aircraft, scenery
 from skidpad.tasks.aerial.aircraft import AircraftTask, Period
 from skidpad.tasks.controls import Control
 from skidpad.tasks.registry import MISSION_CRAFT
+from skidpad.tasks.scenery import marker
 from skidpad.vehicles import multirotor
-from skidpad.vehicles.body import Body
+from skidpad.vehicles.body import Body, heading, inertial, lean
 from skidpad.vehicles.multirotor import Airframe, Quadrotor, Wrench
-from skidpad.worlds.air import WORLDS, Air, Weather, first_air
+from skidpad.worlds.air import WORLDS, Air, Weather, WorldName, first_air
+from skidpad.worlds.conditions import Conditions, draw_conditions
 from skidpad.worlds.scene import Camera, Scene
 from skidpad.worlds.terrain import Ground, Relief, draw_ground, height
 
@@ -43,8 +44,6 @@ LEARNER = {
 }
 HALF_WIDTH = f32(32)  # of the terrain, in m
 CONTACT = f32(0.08)  # the clearance at which the legs touch
-
-_SOILS = {"earth": (150, 160, 110), "mars": (200, 135, 95), "moon": (165, 165, 170), "asteroid": (125, 120, 115)}
 
 
 class Action(Tree):
@@ -95,6 +94,7 @@ class Flight(Tree):
     frame: Airframe
     gravity: float
     weather: Weather
+    spread: Conditions
     relief: Relief
     substeps: int
     substep: float
@@ -105,6 +105,7 @@ class Flight(Tree):
 
 class MissionTask(AircraftTask):
     robots = MISSION_CRAFT
+    varies = ("mass", "terrain")
     position = "aircraft.craft.body.position"
     controls = (
         Control("down", "up", "-righty"),
@@ -114,7 +115,7 @@ class MissionTask(AircraftTask):
     )
 
     robot: str = "ingenuity"
-    world: str = "mars"
+    world: WorldName = "mars"
     dt: Period = 0.04
     max_episode_seconds: Positive = 10.0
     max_speed: Annotated[float, Field(gt=0, le=20)] = 0.5  # m/s on each axis and rad/s of turn, at an action of 1
@@ -137,6 +138,7 @@ class MissionTask(AircraftTask):
             self.vehicle,
             WORLDS[self.world].gravity,
             self.weather(),
+            self.randomise.spread(),
             Relief(self.hills, 40.0, 9.0, self.crater_depth, 3.6),
             self.physics_substeps,
             self.dt / self.physics_substeps,
@@ -147,23 +149,16 @@ class MissionTask(AircraftTask):
 
     def mission_scene(self, p: Any, s: Any, goal: Vec, radius: float, note: str) -> Scene:
         body, relief, ground = s.aircraft.craft.body, p.flight.relief, s.aircraft.ground
-        floor, soil = body.position.z - s.aircraft.clearance, _SOILS[self.world]
+        floor, soil = body.position.z - s.aircraft.clearance, WORLDS[self.world].soil
         target = np.array(body.position) - (0, 0, 0.4 * s.aircraft.clearance)
         return Scene(
             Camera(target, span=17, azimuth=2.0, elevation=0.6),
             background=(soil[0] // 2, soil[1] // 2, soil[2] // 2),
             ground=scenery.landscape(relief, ground, soil, 22.0),
-            actors=scenery.marker(goal, radius, height(relief, ground, Vec2(goal.x, goal.y)))
+            actors=marker(goal, radius, height(relief, ground, Vec2(goal.x, goal.y)))
             + scenery.rotorcraft(body, floor, coaxial=self.robot == "ingenuity"),
             caption=f"{note}   {s.aircraft.clearance:.1f} m above the ground   {norm(body.velocity):.2f} m/s",
         )
-
-    @field_validator("world")
-    @classmethod
-    def _known_world(cls, world: str) -> str:
-        if world.lower() not in WORLDS:
-            raise unknown("world", world, WORLDS)
-        return world.lower()
 
 
 @kernel
@@ -179,14 +174,18 @@ def within_square(stream: Stream, reach: float) -> Vec2:
 @kernel
 def launch(flight: Flight, stream: Stream) -> tuple[Aircraft, Air]:
     """Hovering 0.5 to 5 m up, within 2.5 m of the origin each way."""
-    return launch_at(flight, draw_ground(stream), within_square(stream, 2.5), uniform(stream, 0.5, 5.0), stream)
+    return launch_at(
+        flight, draw_ground(flight.spread, stream), within_square(stream, 2.5), uniform(stream, 0.5, 5.0), stream
+    )
 
 
 @kernel
 def launch_at(flight: Flight, ground: Ground, at: Vec2, clearance: float, stream: Stream) -> tuple[Aircraft, Air]:
     still, position = Vec(0.0, 0.0, 0.0), above(flight, ground, at, clearance)
     body = Body(position, still, from_euler(0.0, 0.0, uniform(stream, -PI, PI)), still)
-    craft = Quadrotor(body, multirotor.hover_speeds(flight.frame, flight.gravity))
+    craft = Quadrotor(
+        body, multirotor.hover_speeds(flight.frame, flight.gravity), draw_conditions(flight.spread, stream).mass
+    )
     command = Command(Action(0.0, 0.0, 0.0, 0.0), 0.0, 0.0, still, position)
     return Aircraft(craft, command, ground, clearance), first_air(flight.weather, stream)
 
@@ -203,14 +202,7 @@ def seconds(p: Any, s: Any) -> float:
 
 @kernel
 def tilt(s: Any) -> float:
-    up = matrix(body_of(s).attitude).z
-    return atan2(norm(Vec2(up.x, up.y)), up.z)
-
-
-@kernel
-def heading(body: Body) -> Vec2:
-    r = matrix(body.attitude)
-    return unit(Vec2(r.x.x + 1e-9, r.y.x))
+    return lean(body_of(s))
 
 
 @kernel
@@ -239,12 +231,9 @@ def costs(s: Any, a: Action) -> tuple[float, float, float]:
 
 @kernel
 def sense(p: Any, s: Any) -> Senses:
-    body, flight = body_of(s), p.flight
-    r = matrix(body.attitude)
-    felt = (body.velocity - s.aircraft.command.velocity_before) * (1.0 / flight.dt) + Vec(0.0, 0.0, flight.gravity)
-    forward, left = Vec(r.x.x, r.y.x, r.z.x), Vec(r.x.y, r.y.y, r.z.y)
-    velocity = to_body(r, body.velocity)
-    return Senses(body.position, forward, left, velocity, body.spin, to_body(r, felt), body.spin, s.aircraft.clearance)
+    body, flight, aircraft = body_of(s), p.flight, s.aircraft
+    forward, left, velocity, spin, felt = inertial(body, aircraft.command.velocity_before, flight.dt, flight.gravity)
+    return Senses(body.position, forward, left, velocity, spin, felt, spin, aircraft.clearance)
 
 
 @kernel

@@ -23,10 +23,12 @@ from skidpad.tasks.aerial import aircraft, scenery
 from skidpad.tasks.aerial.aircraft import AircraftTask
 from skidpad.tasks.controls import Control
 from skidpad.tasks.registry import QUADROTORS
+from skidpad.tasks.scenery import marker
 from skidpad.vehicles import multirotor
 from skidpad.vehicles.body import Body
 from skidpad.vehicles.multirotor import GRAVITY, Airframe, Quadrotor, Rotors, Wrench
 from skidpad.worlds.air import Air, Weather, first_air
+from skidpad.worlds.conditions import Conditions, draw_conditions
 from skidpad.worlds.scene import Camera, Scene
 
 # Tuned on hover.
@@ -77,6 +79,7 @@ class Ending(IntEnum):
 class Flight(Tree):
     frame: Airframe
     weather: Weather
+    spread: Conditions
     substeps: int
     substep: float
     dt: float
@@ -118,6 +121,7 @@ class QuadrotorTask(AircraftTask):
         return Flight(
             self.vehicle,
             self.weather(),
+            self.randomise.spread(),
             self.physics_substeps,
             self.dt / self.physics_substeps,
             self.dt,
@@ -134,7 +138,7 @@ class QuadrotorTask(AircraftTask):
             Camera(0.5 * np.array(body.position + goal) - (0, 0, 0.6), span=11, azimuth=2.0, elevation=0.4),
             background=scenery.SKY,
             ground=[scenery.grid(self.world_radius, 13)],
-            actors=scenery.marker(goal, radius) + scenery.rotorcraft(body),
+            actors=marker(goal, radius) + scenery.rotorcraft(body),
             caption=f"{norm(goal - body.position):.2f} m from the goal   {norm(body.velocity):.1f} m/s",
         )
 
@@ -144,7 +148,7 @@ def launch(flight: Flight, body: Body, stream: Stream) -> tuple[Quadrotor, Comma
     """A craft whose rotors carry its weight, and that has had no command yet."""
     rotors = multirotor.hover_speeds(flight.frame, GRAVITY)
     return (
-        Quadrotor(body, rotors),
+        Quadrotor(body, rotors, draw_conditions(flight.spread, stream).mass),
         Command(rotors, Action(0.0, 0.0, 0.0, 0.0), 0.0, 0.0),
         first_air(flight.weather, stream),
     )

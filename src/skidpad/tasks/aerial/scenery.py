@@ -1,30 +1,21 @@
 """How aircraft and the ground under them look. A craft is drawn at one size, whatever its real one."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from skidpad.engine.geometry import Vec, Vec2, matrix
+from skidpad.engine.geometry import Vec2
+from skidpad.tasks.scenery import facets, placed
 from skidpad.vehicles.body import Body
 from skidpad.worlds.scene import Colour, Shape, circle
 from skidpad.worlds.terrain import Ground, Relief, height
 
-SKY, GOAL = (232, 239, 246), (30, 150, 80)
-_SHADES = 40
+SKY = (232, 239, 246)
 
 
 def grid(reach: float, lines: int) -> Shape:
     across = np.array([[(-reach, at), (reach, at)] for at in np.linspace(-reach, reach, lines)])
     return Shape(np.concatenate([across, across[..., ::-1]]), (176, 188, 201), width=1)
-
-
-def marker(goal: Vec, radius: float, floor: float = 0.0) -> list[Shape]:
-    """A ring, on a line down to the ground."""
-    return [
-        Shape([(goal.x, goal.y, floor), tuple(goal)], (130, 190, 150), width=1),
-        Shape(circle(tuple(goal), radius), GOAL, width=2),
-    ]
 
 
 def rotorcraft(body: Body, floor: float = 0.0, coaxial: bool = False) -> list[Shape]:
@@ -44,18 +35,18 @@ def rotorcraft(body: Body, floor: float = 0.0, coaxial: bool = False) -> list[Sh
             (discs[:2], (70, 100, 160), 0),
             (discs[2:], (215, 70, 55), 0),
         ]
-    return [shadow, *(Shape(_placed(body, points), colour, width) for points, colour, width in parts)]
+    return [shadow, *(Shape(placed(body, points), colour, width) for points, colour, width in parts)]
 
 
 def aeroplane(body: Body, span: float) -> list[Shape]:
     wings = [(0.1, 0), (-0.08, 0.5), (-0.18, 0.5), (-0.1, 0), (-0.18, -0.5), (-0.08, -0.5)]
     tail = [(-0.36, 0), (-0.46, 0.17), (-0.5, 0.17), (-0.5, -0.17), (-0.46, -0.17)]
-    flat = [Shape(_placed(body, span * np.pad(part, [(0, 0), (0, 1)])), (60, 95, 165)) for part in (wings, tail)]
-    fin = _placed(body, span * np.array([(-0.34, 0, 0), (-0.5, 0, 0.16), (-0.5, 0, 0)]))
+    flat = [Shape(placed(body, span * np.pad(part, [(0, 0), (0, 1)])), (60, 95, 165)) for part in (wings, tail)]
+    fin = placed(body, span * np.array([(-0.34, 0, 0), (-0.5, 0, 0.16), (-0.5, 0, 0)]))
     return [
         Shape([(body.position.x, body.position.y, 0), tuple(body.position)], (190, 200, 212), width=1),
         *flat,
-        Shape(_placed(body, span * np.array([(0.3, 0, 0), (-0.5, 0, 0)])), (35, 40, 50), width=3),
+        Shape(placed(body, span * np.array([(0.3, 0, 0), (-0.5, 0, 0)])), (35, 40, 50), width=3),
         Shape(fin, (215, 70, 55)),
     ]
 
@@ -65,15 +56,4 @@ def landscape(relief: Relief, ground: Ground, colour: Colour, reach: float) -> l
     """The terrain as facets, shaded by a low sun."""
     axis = np.linspace(-reach, reach, 81)
     points = np.array([[(x, y, height(relief, ground, Vec2(x, y))) for y in axis] for x in axis])
-    facets = np.stack([points[:-1, :-1], points[1:, :-1], points[1:, 1:], points[:-1, 1:]], axis=2).reshape(-1, 4, 3)
-    normals = np.cross(facets[:, 2] - facets[:, 0], facets[:, 3] - facets[:, 1])
-    light = normals @ (-0.6, 0.35, 0.72) / np.linalg.norm(normals, axis=1)
-    shades = np.round(np.clip(light, 0.3, 1) * _SHADES)
-    return [
-        Shape(facets[shades == shade], tuple(int(min(255, c * (0.35 + 0.9 * shade / _SHADES))) for c in colour))  # type: ignore[arg-type]
-        for shade in np.unique(shades)
-    ]
-
-
-def _placed(body: Body, points: Any) -> np.ndarray:
-    return np.array(body.position) + np.asarray(points) @ np.array(matrix(body.attitude)).T
+    return facets(points, colour)

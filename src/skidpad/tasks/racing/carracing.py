@@ -18,6 +18,7 @@ from skidpad.vehicles import car
 from skidpad.vehicles.car import DT, GRASS_GRIP, ROAD_GRIP, WHEEL_HALF_WIDTH, WHEEL_RADIUS, Car, Controls, Wheels
 from skidpad.worlds.canvas import SIDE
 from skidpad.worlds.circuit import Circuit, Place, Road, centre, locate, point, road_of, tangent
+from skidpad.worlds.conditions import Conditions, draw_conditions
 from skidpad.worlds.random_circuit import HALF_WIDTH, MAX_TILES
 from skidpad.worlds.scene import Scene
 
@@ -45,6 +46,7 @@ class State(Tree):
     place: Place
     contact: Contact
     slot: float
+    conditions: Conditions
 
 
 class Terms(Tree):
@@ -69,8 +71,8 @@ def start(p: Params, slot: int, stream: Stream) -> State:
     for i in range(p.touched.shape[1]):
         p.touched[slot, i] = False
     at_line, circuit, place = racing.line_up(p.venue, slot, stream)
-    on_road = Wheels(1.0, 1.0, 1.0, 1.0)
-    return State(at_line, circuit, place, Contact(on_road, on_road, 0.0, 0.0, 0.0), f32(slot))
+    on_road, conditions = Wheels(1.0, 1.0, 1.0, 1.0), draw_conditions(p.venue.spread, stream)
+    return State(at_line, circuit, place, Contact(on_road, on_road, 0.0, 0.0, 0.0), f32(slot), conditions)
 
 
 @kernel
@@ -108,7 +110,8 @@ def touch(p: Params, s: State, a: Controls) -> Contact:
 
 @kernel
 def drive(p: Params, s: State, a: Controls) -> Car:
-    return car.advance(s.car, a, s.contact.felt * (ROAD_GRIP - GRASS_GRIP) + GRASS_GRIP)
+    grips = s.contact.felt * (ROAD_GRIP - GRASS_GRIP) + GRASS_GRIP
+    return car.advance(s.car, a, grips * s.conditions.friction, s.conditions.mass)
 
 
 @kernel

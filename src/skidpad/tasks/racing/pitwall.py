@@ -227,7 +227,7 @@ class Pitwall(RacingTask):
         if self.track is None:
             return venue
         extent = np.abs(venue.circuits[0, :, [X, Y]]).max(axis=1)
-        return Venue(venue.circuits, True, Vec2(*extent.tolist()) + PLAYFIELD_MARGIN)
+        return venue._replace(playfield=Vec2(*extent.tolist()) + PLAYFIELD_MARGIN)
 
     def params(self, slots: int) -> Params:
         plans = np.zeros((slots, self.laps + 1), bool)

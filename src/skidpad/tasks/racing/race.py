@@ -15,6 +15,7 @@ from skidpad.tires.forest import Forest, predict_lanes
 from skidpad.vehicles import car
 from skidpad.vehicles.car import DT, GRASS_GRIP, ROAD_GRIP, WHEEL_HALF_WIDTH, Car, Controls
 from skidpad.worlds.circuit import SPACING, Circuit, Place, beyond_edge, locate, road_of
+from skidpad.worlds.conditions import Conditions, draw_conditions
 
 TYPICAL_LAP = f32(1030)  # wear is scaled from this length, so a set lasts as many laps on any circuit
 _FULL_LOAD, _WORN_OUT = f32(MAX_LOAD), f32(MAX_WEAR)
@@ -79,13 +80,15 @@ class State(Tree):
     stint: Stint
     slot: float
     called: float  # 1 if the pit wall wants a stop at the nearest crossing of the line
+    conditions: Conditions
 
 
 @kernel
 def start(p: Params, slot: int, stream: Stream) -> State:
     at_line, circuit, place = line_up(p.venue, slot, stream)
     sample, progress = TireSample(0.0, 0.0, 1.0, 0.0, p.compound, 0.0), Progress(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    return State(at_line, circuit, place, sample, progress, Stint(0.0, 0.0, 0.0, 0.0), f32(slot), 0.0)
+    conditions = draw_conditions(p.venue.spread, stream)
+    return State(at_line, circuit, place, sample, progress, Stint(0.0, 0.0, 0.0, 0.0), f32(slot), 0.0, conditions)
 
 
 @kernel
@@ -131,7 +134,8 @@ def _drive(p: Params, s: State, a: Controls) -> Car:
     tires = grip(p, s.stint.wear)
     if (s.called > 0.0) & (norm(s.car.velocity) > pit_entry_speed(p, s)):  # the pit-lane limiter
         a = Controls(a.steer, 0.0, max(a.brake, driver.brake_for(norm(s.car.velocity) - pit_entry_speed(p, s), tires)))
-    moved = car.advance(s.car, a, _surface_grips(offsets, place.left, place.right) * tires)
+    grips = _surface_grips(offsets, place.left, place.right) * (tires * s.conditions.friction)
+    moved = car.advance(s.car, a, grips, s.conditions.mass)
     return car.at_rest(s.car.position, s.car.heading) if s.stint.waiting > 0.0 else moved
 
 

@@ -20,6 +20,7 @@ from skidpad.tasks.task import Task
 from skidpad.vehicles.car import MAX_SPEED, MAX_STEER, Car, Controls, at_rest, wheelspin
 from skidpad.worlds import random_circuit
 from skidpad.worlds.circuit import COLUMNS, SPACING, Circuit, Place, Road, centre, locate, road_of, survey, tangent
+from skidpad.worlds.conditions import Conditions
 from skidpad.worlds.scene import Camera, Scene
 
 LOW, HIGH = Controls(-1.0, 0.0, 0.0), Controls(1.0, 1.0, 1.0)
@@ -29,6 +30,7 @@ class Venue(Tree):
     circuits: np.ndarray  # one for each slot to draw into, or one fixed circuit for all
     fixed: bool
     playfield: Vec2  # how far the car may go from the origin
+    spread: Conditions
 
 
 class Sight(Tree):
@@ -46,6 +48,8 @@ class Sight(Tree):
 
 class RacingTask(Task):
     robots = RACE_CARS
+    varies = ("mass", "friction")
+    pushed = (r"^car\.velocity\.", r"^car\.yaw_rate")
     position = "car.position"
     controls = (
         Control("left", "right", "leftx", gain=0.4),
@@ -85,9 +89,10 @@ class RacingTask(Task):
 
     def venue(self, slots: int) -> Venue:
         playfield = Vec2(random_circuit.PLAYFIELD, random_circuit.PLAYFIELD)
+        spread = self.randomise.spread()
         if self.circuit is None:
-            return Venue(np.zeros((slots, random_circuit.ROWS, len(COLUMNS)), np.float32), False, playfield)
-        return Venue(self.circuit[None].copy(), True, playfield)
+            return Venue(np.zeros((slots, random_circuit.ROWS, len(COLUMNS)), np.float32), False, playfield, spread)
+        return Venue(self.circuit[None].copy(), True, playfield, spread)
 
 
 def racing_scene(road: Road, car: Car, pit_radius: float, caption: str) -> Scene:

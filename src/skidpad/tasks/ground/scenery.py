@@ -1,0 +1,71 @@
+"""How rovers and their ground look."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from contourpy import contour_generator
+
+from skidpad.engine.geometry import Vec2
+from skidpad.tasks.scenery import GREEN, TEAM, box, dimmed, draped, placed, terrain_in_view
+from skidpad.vehicles.rover import Machine, Rover, hub_of
+from skidpad.worlds.scene import Camera, Colour, Scene, Shape, circle
+from skidpad.worlds.surface import Terrain, survey
+from skidpad.worlds.terrain import Ground
+
+_CHART_REACH = 20.0
+
+
+def scene(machine: Machine, rovers: list[Rover], marks: list[Shape], soil: Colour, span: float, caption: str) -> Scene:
+    terrain, ground = machine.terrain, rovers[0].ground
+    centre = np.nan_to_num(np.mean([each.chassis.body.position for each in rovers], axis=0))
+    camera = Camera(centre, span, azimuth=2.0, elevation=0.75)
+    further_first = sorted(range(len(rovers)), key=lambda i: np.dot(rovers[i].chassis.body.position, camera.towards()))
+    machines = [shape for i in further_first for shape in _rover(machine, rovers[i], TEAM[i], camera)]
+    land = terrain_in_view(terrain, ground, soil, camera)
+    return Scene(camera, dimmed(soil, 0.5), _contours(_Same(terrain), ground), land + marks + machines, caption)
+
+
+def target(p: Any, ground: Ground, at: Vec2, radius: float, facing: Vec2 | None = None) -> list[Shape]:
+    """A ring on the ground, with a line the way that it faces."""
+    lines = [circle(tuple(at), radius), *([np.array([at, at + facing * (radius + 0.25)])] if facing else [])]
+    return [Shape(draped(p.machine.terrain, ground, line), GREEN, width=2) for line in lines]
+
+
+def _rover(machine: Machine, rover: Rover, colour: Colour, camera: Camera) -> list[Shape]:
+    body, (length, width) = rover.chassis.body, machine.half_size
+    sag, parts = machine.mounts[0].radius - machine.ride_height - machine.mounts[0].hub.z, []
+    for mount, wheel in zip(machine.mounts[: machine.wheels], rover.wheels, strict=False):
+        along = np.array([(np.cos(wheel.steer), np.sin(wheel.steer), 0), (0, 0, 1)])
+        hub = np.add(hub_of(rover.chassis, mount), (0, 0, sag))
+        rim = placed(body, hub + circle((0, 0), mount.radius) @ along)
+        parts.append((rim.mean(axis=0), [Shape(rim, (45, 47, 54)), Shape(rim, (20, 21, 25), width=4)]))
+    thickness = 0.45 * machine.mounts[-1].radius
+    nose = placed(
+        body, [(0.3 * length, 0.5 * width, thickness), (length, 0, thickness), (0.3 * length, -0.5 * width, thickness)]
+    )
+    hull = box(body, (1.05 * length, 0.8 * width, thickness), colour, camera) + [Shape(nose, (250, 250, 250))]
+    parts.append((np.add(body.position, 0.3 * width * camera.towards()), hull))
+    return [shape for _, shapes in sorted(parts, key=lambda part: part[0] @ camera.towards()) for shape in shapes]
+
+
+class _Same:
+    """Lets a terrain, whose map is an array, be a cache's key."""
+
+    def __init__(self, terrain: Terrain) -> None:
+        self.terrain = terrain
+
+    def __hash__(self) -> int:
+        return id(self.terrain)
+
+    def __eq__(self, other: Any) -> bool:
+        return self.terrain is other.terrain
+
+
+@lru_cache(maxsize=4)
+def _contours(key: _Same, ground: Ground) -> list[Shape]:
+    """For charts from above; in the scene itself the facets cover them."""
+    axis = np.linspace(-_CHART_REACH, _CHART_REACH, 101)
+    heights = survey(key.terrain, ground, np.stack(np.meshgrid(axis, axis), axis=-1))[..., 0]
+    lines, levels = contour_generator(axis, axis, heights), np.linspace(heights.min(), heights.max(), 8)[1:-1]
+    return [Shape(line, (0, 0, 0), width=1) for level in levels for line in lines.lines(level)]  # type: ignore[arg-type]
