@@ -38,3 +38,5 @@ experiments:
         episodes: 1  # one circuit, one start and a deterministic policy: every episode would be the same
         env:
           track: circuits/example.csv
+  formation_following:
+    task: formation_following

@@ -18,7 +18,7 @@ import gymnasium
 import numpy as np
 from in_flybots import FLYBOTS
 
-import skidpad  # noqa: F401
+from skidpad.tasks.registry import TASKS
 
 ROUNDS, SECONDS = 7, 0.4
 Contestant = tuple[Callable[[], object], int]  # a step, and how many environments it advances
@@ -121,6 +121,17 @@ def aircraft() -> None:
     report(race(contestants), against)
 
 
+def space() -> None:
+    """Counted by the vehicle, so a team's step is three."""
+    contestants = {"hover, 4,096 envs": batched("hover", 4096, 1)}
+    for task, entry in TASKS.items():
+        if entry.place.startswith(("ground.", "orbital.")):
+            step, size = batched(task, 4096, 1)
+            contestants[task] = step, size * (3 if task.startswith("formation") else 1)
+    contestants["waypoint_navigation, six wheels"] = batched("waypoint_navigation", 4096, 1, robot="perseverance")
+    report(race(contestants), dict.fromkeys(contestants, "hover, 4,096 envs"))
+
+
 def camera() -> None:
     if not find_spec("envpool"):
         print("envpool is not installed, so the camera has no peer: pip install envpool")
@@ -139,6 +150,7 @@ if __name__ == "__main__":
     beside("hover", "flybots hover", flybots("hover"))
     beside("pitwall", "CarRacing-v3, drawing off", car_racing_undrawn())
     aircraft()
+    space()
     camera()
     for task in ("hover", "pitwall"):
         first_step(task)

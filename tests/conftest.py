@@ -12,6 +12,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes a whole file, for its fixtures; or one task's whole contract, so that it is compiled once."""
+    for item in items:
+        task = item.callspec.params.get("task") if hasattr(item, "callspec") else None
+        item.add_marker(pytest.mark.xdist_group(task if task and item.path.stem == "test_contract" else item.path.stem))
+
+
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     """The working directory is the study, so no test may work in the checkout."""

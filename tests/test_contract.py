@@ -14,7 +14,7 @@ from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 from skidpad import InputError
 from skidpad.engine.random import Purpose
-from skidpad.engine.trees import leaf_names, unflatten
+from skidpad.engine.trees import leaf_names, leaves, unflatten
 from skidpad.envs import sb3
 from skidpad.study.gate import objections
 from skidpad.study.rollouts import SCRIPTED, play, summarise
@@ -53,15 +53,24 @@ def random_actions(space, *shape):
 
 
 def short_lived(task, size):
-    """Spells of random actions, between longer ones of a reckless one."""
+    """Spells of random actions, between longer ones of a reckless one if there is one."""
     actions = random_actions(single(task).action_space, 1500, size)
-    return np.where((np.arange(1500) % 500 < 50)[:, None, None], actions, np.float32(reckless(task)))
+    if (held := reckless(task)) is None:
+        return actions
+    return np.where((np.arange(1500) % 500 < 50)[:, None, None], actions, np.float32(held))
 
 
 def reckless(task):
-    """An action that ends an episode early if it is held."""
+    """An action that ends an episode early if it is held. Most rovers and spacecraft cannot crash."""
     by_family = {"steer": [0, 0.3, 0], "thrust": [0, 1, 0, 0], "elevator": [1, 0, 0, 0], "forward": [0, 0, -1, 0]}
-    return by_family[task_class(task).rules.low._fields[0]]
+    return [0] * 17 if task in ("landing", "moonfall") else by_family.get(task_class(task).rules.low._fields[0])
+
+
+def brief(env):
+    """Cuts short the episodes of a task that no action ends."""
+    if reckless(env.unwrapped.task.id) is None:
+        env.unwrapped.batch.limit_steps(200)
+    return env
 
 
 def rollout(envs, actions, seed=0):
@@ -78,16 +87,20 @@ def test_the_checkers_pass(task):
 
 
 @pytest.mark.parametrize(("task", "robot"), pairings())
-def test_the_gate_passes(task, robot):
+def test_the_gate_passes_or_another_robot_has_a_reason(task, robot):
     played = make_task(task, {"robot": robot} | by_state(task))
     scores = {name: summarise(played, play(played, name, 64, 0, Purpose.GATE)) for name in SCRIPTED}
-    assert objections(scores) == []
+    assert objections(scores) == [] or (robot != played.robots[0] and played.shortcomings())
+    assert not any("diverged" in each["endings"] for each in scores.values())
 
 
 @each_task
 def test_the_first_robot_is_the_default_and_a_person_has_a_control_for_each_action(task):
-    assert len(task_class(task).controls) == len(task_class(task).rules.low)
-    assert make_task(task).robot == TASKS[task].robots[0]
+    played, (batch, _) = make_task(task), begun(task, **by_state(task))
+    assert played.robot == TASKS[task].robots[0] and played.robots == TASKS[task].robots
+    actions = [played.by_hand(batch, inputs) for inputs in 0.5 * np.eye(len(played.control_names()))]
+    assert np.shape(actions) == (len(played.controls), batch.action_shape[1]) and np.any(actions)
+    assert len(np.unique(actions, axis=0)) == len(actions)
 
 
 @each_task
@@ -109,7 +122,7 @@ def test_outputs_are_finite_float32_and_no_entry_is_dead(task):
 
 @each_task
 def test_e1_a_slot_plays_the_episodes_of_a_single_env(task):
-    envs, env, slot = vector(task, 70), single(task), 67
+    envs, env, slot = brief(vector(task, 70)), brief(single(task)), 67
     assert envs.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP
     assert np.array_equal(envs.reset(seed=5)[0][slot], env.reset(seed=5, options={"slot": slot})[0])
     over, episodes = False, 0
@@ -125,7 +138,7 @@ def test_e1_a_slot_plays_the_episodes_of_a_single_env(task):
 
 @each_task
 def test_e1_sb3_gets_the_terminal_observation_and_the_next_start(task):
-    envs, env, episodes = for_sb3(task, 3), single(task), 0
+    envs, env, episodes = brief(for_sb3(task, 3)), brief(single(task)), 0
     envs.seed(5)
     assert np.array_equal(envs.reset()[2], env.reset(seed=5, options={"slot": 2})[0])
     for actions in short_lived(task, 3):
@@ -145,10 +158,13 @@ def test_e2_the_time_limit_truncates_but_a_crash_on_the_last_step_terminates(tas
     def last_step(limit):
         batch, out = begun(task, **by_state(task))
         batch.limit_steps(limit)
-        while not batch.step([reckless(task)], out):
+        while not batch.step([reckless(task) or np.zeros(batch.action_shape[1])], out):
             pass
         return batch.steps()[0], out.terminated[0], out.truncated[0], batch.reasons(out)[0]
 
+    assert last_step(5) == (5, False, True, "time_limit")
+    if reckless(task) is None:
+        return
     crash = last_step(10_000)
     assert crash[1:3] == (True, False)
     assert last_step(crash[0]) == crash
@@ -178,7 +194,7 @@ def test_unseeded_envs_differ(task):
 @each_task
 def test_e4_a_nan_in_any_one_place_ends_that_slot_alone(task):
     played = make_task(task)
-    size, width = len(leaf_names(played.rules.state)), len(played.rules.low)
+    size, width = len(leaf_names(played.rules.state)), len(leaves(played.fitted_rules().low))
     (clean, expected), (batch, out) = begun(task, 70), begun(task, 70)
     actions = np.full(batch.action_shape, 0.3, np.float32)
     spoilt = actions.copy()

@@ -27,8 +27,9 @@ def no_display(monkeypatch):
 @pytest.mark.parametrize(("task", "name"), [*((task, "a clip.mp4") for task in TASKS), ("pitwall", "clip.gif")])
 def test_r1_every_task_writes_a_playable_video_with_no_display(task, name):
     run("skidpad", "watch", task, "--policy", "reference", "--video", name, "--seconds", 1)
+    rate = min(25, round(1 / make_task(task).period))
     header, *frames = imageio_ffmpeg.read_frames(name)
-    assert header["size"] == (640, 480) and header["fps"] == pytest.approx(25, abs=1) and len(frames) == 26
+    assert header["size"] == (640, 480) and header["fps"] == pytest.approx(rate, abs=1) and len(frames) == rate + 1
     first, last = (np.frombuffer(frame, np.uint8).reshape(480, 640, 3)[:440, 210:] for frame in (frames[0], frames[-1]))
     assert first.std() > 5 and np.abs(first.astype(int) - last).max() > 50
 

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from skidpad.cli import output, seeing, stage
 from skidpad.cli.options import Episodes, Json, Overrides, PolicySource, Seed, TaskId, env_overrides
 from skidpad.common import own_tasks
-from skidpad.common.errors import InputError
+from skidpad.common.errors import InputError, unknown
 from skidpad.tasks.registry import TASKS, task_class, task_ids
 
 app = typer.Typer(
@@ -30,6 +30,24 @@ Out = Annotated[Path | None, Option(help="The run's folder; by default, under ru
 def tasks(json: Json = False) -> None:
     """List the tasks."""
     output.show([_describe(name) for name in task_ids()], json, output.tasks)
+
+
+@app.command()
+def robots(
+    robot: Annotated[str | None, Argument(help="One robot, to see each of its figures and their sources.")] = None,
+    json: Json = False,
+) -> None:
+    """List the robots."""
+    from skidpad.vehicles.catalogue import catalogue
+
+    listed = [
+        {"id": name, "tasks": [task for task, entry in TASKS.items() if name in entry.robots]} | each._asdict()
+        for name, each in catalogue().items()
+        if robot in (None, name)
+    ]
+    if not listed:
+        raise unknown("robot", robot, catalogue())
+    output.show(listed, json, output.figures if robot else output.robots)
 
 
 @app.command()
@@ -96,6 +114,9 @@ def evaluate(
     episodes: Episodes = 200,
     seed: Seed = 0,
     trajectories: Annotated[bool, Option("--trajectories", help="Save every step as Parquet.")] = False,
+    sweep: Annotated[
+        str | None, Option(help="Also plot success against a setting, such as env.randomise.mass=0,0.2,0.4.")
+    ] = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
@@ -103,11 +124,13 @@ def evaluate(
     from skidpad.study import evaluation
     from skidpad.study.controllers import controller_for, outside_and_controller, task_and_controller
     from skidpad.study.report import REPORT, write_report
+    from skidpad.study.robustness import parse_sweep
 
     find = outside_and_controller if task.startswith("gym:") else task_and_controller
     played, controller = find(task, policy, env_overrides(overrides))
     other = controller_for(played, baseline) if baseline else None
-    result = evaluation.evaluate(played, controller, episodes, seed, other, trajectories, out, write_report)
+    swept = parse_sweep(sweep, played, controller, other) if sweep is not None else None
+    result = evaluation.evaluate(played, controller, episodes, seed, other, trajectories, out, write_report, swept)
     output.show(
         result.summary | {"run": str(result.folder), "report": str(result.folder / REPORT)}, json, output.evaluation
     )

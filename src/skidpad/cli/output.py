@@ -10,7 +10,21 @@ def show(result: Any, as_json: bool, describe: Callable[[Any], str]) -> None:
 
 
 def tasks(listed: list[dict[str, Any]]) -> str:
-    return _columns([("task", "goal", "robots"), *((t["id"], t["summary"], ", ".join(t["robots"])) for t in listed)])
+    return _columns([("task", "goal", "robots"), *((t["id"], t["summary"], _few(t["robots"])) for t in listed)])
+
+
+def robots(listed: list[dict[str, Any]]) -> str:
+    rows = [
+        (each["id"], each["family"], "; ".join(dict.fromkeys(f["source"] for f in each["figures"].values())))
+        for each in listed
+    ]
+    return _columns([("robot", "family", "sources of its figures"), *rows])
+
+
+def figures(listed: list[dict[str, Any]]) -> str:
+    (robot,) = listed
+    rows = [(name, _value(each["value"]), each["source"]) for name, each in robot["figures"].items()]
+    return f"{_columns([('figure', 'value, in SI units', 'source'), *rows])}\n\nTasks: {', '.join(robot['tasks'])}"
 
 
 def gate(result: dict[str, Any]) -> str:
@@ -36,6 +50,12 @@ def evaluation(result: dict[str, Any]) -> str:
             if gap
         ]
         parts.append(_columns([("policy less baseline", "mean", "95% from", "to"), *gaps]))
+    if sweep := result.get("sweep"):
+        points = [
+            (str(each["value"]), each["driver"], f"{each['success_rate']:.1%}", _number(each["mean_return"]))
+            for each in sweep["points"]
+        ]
+        parts.append(_columns([(sweep["key"], "", "success", "return"), *points]))
     return "\n\n".join([*parts, f"Report: {result['report']}"])
 
 
@@ -78,6 +98,16 @@ def _scores(summaries: dict[str, dict[str, Any]]) -> str:
         for each in summaries.values()
     ]
     return _columns([("", *summaries), *((name, *(each[name] for each in figures)) for name in figures[0])])
+
+
+def _few(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 4 else f"{names[0]} and {len(names) - 1} more"
+
+
+def _value(value: Any) -> str:
+    return (
+        ", ".join(map(_value, value)) if isinstance(value, list) else value if isinstance(value, str) else f"{value:g}"
+    )
 
 
 def _number(value: float | None) -> str:

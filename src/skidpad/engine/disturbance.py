@@ -114,7 +114,7 @@ def _act(both: tuple[_Work, np.ndarray], first: int, last: int) -> int:
     work, actions = both
     for index in range(first, last):
         for lane in lanes(min(LANES, len(actions) - index * LANES)):
-            slot = index * LANES + np.intp(lane)
+            slot = index * LANES + int(np.intp(lane))
             if not work.due[slot]:
                 step, branch = int(work.blocks[index, work.steps_row, lane]), work.branches[slot]
                 fork(work.streams[slot], 2 * step + 1, branch)
@@ -128,7 +128,7 @@ def _sense(both: tuple[_Work, np.ndarray], first: int, last: int) -> int:
     work, observations = both
     for index in range(first, last):
         for lane in lanes(min(LANES, len(observations) - index * LANES)):
-            slot = index * LANES + np.intp(lane)
+            slot = index * LANES + int(np.intp(lane))
             step, branch = int(work.blocks[index, work.steps_row, lane]), work.branches[slot]
             fork(work.streams[slot], 2 * step, branch)
             if step == 0:

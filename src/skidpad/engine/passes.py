@@ -37,7 +37,12 @@ def _repeated(times: Callable[..., int], once: Kernel) -> Kernel:
 
 
 @singledispatch
-def _assemble(spec: Repeat, state: Rows, action: Rows) -> Kernel:
+def _assemble(spec: Any, state: Rows, action: Rows) -> Kernel:
+    raise TypeError(f"a pass is an Update, Across, Over, Repeat or Each, not {spec!r}")
+
+
+@_assemble.register
+def _repeat(spec: Repeat, state: Rows, action: Rows) -> Kernel:
     return _repeated(spec.times, in_order(spec.passes, state, action))
 
 

@@ -92,7 +92,7 @@ class Rules:
     observe: Callable[..., Tree]  # (p, s)
     succeeded: Callable[..., bool]  # (p, s), at the episode's end
     measure: Callable[..., Tree]  # (p, s) -> metrics, at the episode's end
-    reference: Callable[..., Tree]  # (p, s) -> action
+    reference: Callable[..., Any]  # (p, s) -> action
 
     # (p, what the reference returns, the action's array): for a vehicle whose action has an entry for each actuator
     allocate: Callable[..., None] | None = None

@@ -53,6 +53,9 @@ class RunConfig(Settings):
         for key in ("task", "env.observation", "env.frame_stack", "algo.width", "algo.layers", "algo.activation"):
             if ours.get(key) != theirs.get(key):
                 raise InputError(f"the parent has {key}={theirs.get(key)}, so this run cannot have {ours.get(key)}")
+        robot = theirs["env.robot"]
+        if self.env.fitted_rules().low != self.env.model_copy(update={"robot": robot}).fitted_rules().low:
+            raise InputError(f"the parent has the action of {robot}, and {self.env.robot} takes another")
 
     @model_validator(mode="after")
     def _can_start(self) -> Self:

@@ -7,7 +7,7 @@ from typing import Any
 from skidpad.common.errors import InputError, unknown
 from skidpad.common.files import PUBLISHED
 from skidpad.common.nested import merge
-from skidpad.engine.trees import leaf_names
+from skidpad.engine.trees import leaf_names, leaves
 from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy, load_policy
 from skidpad.study.folder import INPUTS
@@ -43,9 +43,22 @@ def controller_for(task: Task | Outside, source: str) -> Controller:
         task.check(controller := load_controller(source))
         return controller
     controller = _published(task) if source == "published" else load_controller(source)
+    check_fits(task, controller)
+    return controller
+
+
+def check_fits(task: Task, controller: Controller | None) -> None:
     if isinstance(controller, Policy):
         controller.check_fits(task.id, task.version, task.observation_layout())
-    return controller
+        _check_action(task, controller)
+
+
+def _check_action(task: Task, policy: Policy) -> None:
+    """A spacecraft's action has an entry for each of its thrusters."""
+    theirs, ours = len(policy.arrays["action_low"]), len(leaves(task.fitted_rules().low)) // task.agents
+    if theirs != ours:
+        robot = policy.header["config"]["env"]["robot"]
+        raise InputError(f"this policy gives the {theirs} actions of {robot}, and {task.robot} takes {ours}")
 
 
 def teacher_for(task: Task, source: str) -> Policy | None:
@@ -53,6 +66,7 @@ def teacher_for(task: Task, source: str) -> Policy | None:
     teacher = _published(task) if source == "published" else load_controller(source)
     if isinstance(teacher, Policy):
         teacher.check_fits(task.id, task.version, task.observation_layout(), leaf_names(task.rules.observation))
+        _check_action(task, teacher)
         return teacher
     if teacher != "reference":
         raise InputError(f"a teacher is the reference or a trained policy, not '{teacher}'")

@@ -20,6 +20,7 @@ from skidpad.engine.random import Purpose
 from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy
 from skidpad.study.outside_rollouts import play_outside
+from skidpad.study.robustness import Sweep, play_sweep
 from skidpad.study.rollouts import Controller, Watcher, headline, measured_in, play, summarise
 from skidpad.study.runs import open_run, write_table
 from skidpad.study.statistics import paired_difference
@@ -48,12 +49,14 @@ def evaluate(
     trajectories: bool = False,
     out: Path | None = None,
     report: Callable[[Path, Task | Outside, dict[str, Any], dict[str, Played]], None] | None = None,
+    sweep: Sweep | None = None,
 ) -> Evaluation:
     if trajectories and isinstance(task, Outside):
         raise InputError(f"trajectories hold a Skidpad task's state, and {task.id} is an outside environment")
     settings = {"task": task.id, "policy": _name(controller), "episodes": episodes, "seed": seed}
     settings |= {"baseline": _name(baseline)} if baseline else {}
     identity = [settings, task.identity(), trajectories, bool(report), code_hash(__name__, task.__module__)]
+    identity += [[sweep.key, [each.identity() for _, each in sweep.points]]] if sweep else []
     config, name = settings | {"env": task.model_dump(mode="json")}, re.sub(r"\W", "_", task.id)
 
     def play_all(controller: Controller, watcher: Watcher | None = None) -> Played:
@@ -71,6 +74,9 @@ def evaluate(
             played["baseline"] = _, other = play_all(baseline)
             summary |= {"baseline": summarise(task, other), "difference": _differences(task, table, other)}
             write_table(run.folder / "baseline_episodes.csv", other)
+        if sweep:
+            drivers = {name: each.controller for name, each in played.items()}
+            summary["sweep"] = {"key": sweep.key, "points": play_sweep(sweep, drivers, episodes, seed)}
         write_json(run.folder / "summary.json", summary)
         run.log(0, headline(summary, "evaluation"))
         if report:

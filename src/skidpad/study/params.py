@@ -127,6 +127,8 @@ class Study(Settings):
                 task = make_task(experiment.task, merge(values.get("env", {}), unflatten(flatten(condition.env))))
                 if task.observation_layout() != runs[0][-1].env.observation_layout():
                     raise InputError(f"the condition '{key}' changes the observation, so the policies would not fit it")
+                if task.fitted_rules().low != runs[0][-1].env.fitted_rules().low:
+                    raise InputError(f"the condition '{key}' changes the action, so the policies would not fit it")
                 conditions[key] = task, condition.episodes or self.evaluation.episodes
             label = " ".join([name, *(f"{key}={value}" for key, value in chosen.items())])
             variants.append(Variant(f"{name}-{i}" if axes else name, label, runs, conditions))

@@ -1,6 +1,7 @@
 """The Markdown report of an evaluation, with more for a race."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def write_report(folder: Path, task: Task | Outside, summary: dict[str, Any], pl
     if isinstance(task, Task):
         traces = {name: first_episode(task, each.controller, summary["seed"]) for name, each in played.items()}
     with house_style():
-        for title, figure in _figures(episodes.reset_index(drop=True), traces):
+        for title, figure in chain(_sweep_figure(summary), _figures(episodes.reset_index(drop=True), traces)):
             save(figure, folder / f"{slug(title)}.png")
             sections.append(f"## {title}\n\n![{title}]({slug(title)}.png)\n")
     write(folder / REPORT, "\n".join(sections))
@@ -51,6 +52,16 @@ def _tables(summaries: dict[str, dict[str, Any]], episodes: pd.DataFrame) -> Ite
             [name, gap["pairs"], *map(_number, (gap["mean"], *gap["interval"]))] for name, gap in gaps.items() if gap
         )
         yield "Policy less baseline, on the same episodes", markdown(["", "Pairs", "Mean", "95% from", "to"], rows)
+    if sweep := summaries["policy"].get("sweep"):
+        rows = (
+            [
+                each["value"],
+                each["driver"],
+                *map(_number, (each["success_rate"], *each["interval"], each["mean_return"])),
+            ]
+            for each in sweep["points"]
+        )
+        yield "Sweep", markdown([sweep["key"], "", "Success", "95% from", "to", "Return"], rows)
     yield "Endings", side_by_side("Reason", [each["endings"] for each in summaries.values()])
     if summaries["policy"]["reward_terms"]:
         yield "Reward terms", side_by_side("Mean sum", [each["reward_terms"] for each in summaries.values()])
@@ -64,6 +75,20 @@ def _stops_row(key: Any, races: pd.DataFrame) -> list[object]:
     finished = races[races.is_success]
     means = races.episode_return.mean(), finished.race_time.mean(), finished.lap_time.mean(), races.final_wear.mean()
     return [key[0], int(key[1]), len(races), len(finished), *map(_number, means)]
+
+
+def _sweep_figure(summary: dict[str, Any]) -> Iterator[tuple[str, Figure]]:
+    if sweep := summary.get("sweep"):
+        figure, (axes,) = panels(1, width=5.5)
+        points = pd.DataFrame(sweep["points"])
+        if not pd.api.types.is_numeric_dtype(points.value):
+            points["value"] = points.value.astype(str)
+        for driver, own in points.groupby("driver", sort=False):
+            axes.plot(own.value, own.success_rate, "o-", label=driver)
+            axes.fill_between(own.value, own.interval.str[0], own.interval.str[1], alpha=0.2, linewidth=0)
+        axes.set(xlabel=sweep["key"], ylabel="success, with its 95% interval", ylim=(-0.03, 1.03))
+        axes.legend()
+        yield "Success over the sweep", figure
 
 
 def _figures(episodes: pd.DataFrame, traces: dict[str, Trace]) -> Iterator[tuple[str, Figure]]:

@@ -34,6 +34,13 @@ def spread(per_seed: ArrayLike) -> dict[str, Any]:
     }
 
 
+def share_interval(successes: int, trials: int) -> list[float]:
+    """Wilson's, which a bootstrap cannot stand in for when every trial succeeds."""
+    from scipy.stats import binomtest
+
+    return [float(bound) for bound in binomtest(successes, trials).proportion_ci(method="wilson")]
+
+
 def paired_difference(ours: ArrayLike, theirs: ArrayLike) -> dict[str, Any] | None:
     gaps, random = np.asarray(ours, float) - np.asarray(theirs, float), np.random.default_rng(0)
     if not len(gaps):

@@ -45,7 +45,9 @@ def draped(terrain: Terrain, ground: Ground, places: np.ndarray) -> np.ndarray:
 
 def terrain_in_view(terrain: Terrain, ground: Ground, soil: Colour, camera: Camera) -> list[Shape]:
     """The ground in view, on a grid that stays put as the camera moves."""
-    cell, middle = camera.span / _FACETS, np.asarray(camera.target)[:2]
+    target, towards = np.asarray(camera.target), camera.towards()
+    above = target[2] - survey(terrain, ground, target[:2])[0]
+    cell, middle = camera.span / _FACETS, (target - towards * above / towards[2])[:2]
     steps = np.arange(-0.8 * _FACETS, 0.8 * _FACETS).round()
     places = (np.stack(np.meshgrid(steps, steps, indexing="ij"), axis=-1) + np.round(middle / cell)) * cell
     if terrain.kind == FLAT:  # with nothing else to show motion, it is ruled in metres
@@ -55,7 +57,8 @@ def terrain_in_view(terrain: Terrain, ground: Ground, soil: Colour, camera: Came
         return [Shape(circle(middle, 2 * camera.span), soil), Shape(lines, dimmed(soil, 0.85), width=1)]
     found = survey(terrain, ground, places)
     rocks = found[..., 1:].reshape(-1, 3)
-    rocks = np.unique(rocks[rocks[:, 2] > 0].round(3), axis=0)
+    rocks = rocks[np.unique(rocks[:, 2], return_index=True)[1]]  # many places share a rock, and no two rocks a radius
+    rocks = rocks[rocks[:, 2] > 0]
     centres = draped(terrain, ground, rocks[:, :2])
     stones = [
         Shape(ball(at, radius, camera), dimmed(soil, 0.55)) for at, radius in zip(centres, rocks[:, 2], strict=True)

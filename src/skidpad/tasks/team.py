@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from skidpad.engine.geometry import Vec, dot, norm
-from skidpad.engine.kernel import f32, kernel
+from skidpad.engine.geometry import Vec, dot
+from skidpad.engine.kernel import kernel
 from skidpad.engine.maths import flag
 from skidpad.engine.rules import Update
 from skidpad.engine.trees import Tree, total
-from skidpad.vehicles.body import Body
+from skidpad.vehicles.body import Body, parting
 
-_PUSH_APART = f32(0.2)  # the share of an overlap that a step undoes
+ANGLE_TOLERANCE = math.radians(20)
 
 
 class Rule(Tree):
@@ -52,9 +52,6 @@ class Metrics(Tree):
     success_hold_streak: float  # the longest, in steps
     final_distance_error: float  # m, the mean over members
     collision_steps: float
-
-
-ANGLE_TOLERANCE = math.radians(20)
 
 
 @kernel
@@ -114,7 +111,4 @@ def collisions(body: str, body_of: Callable[[Any], Body]) -> tuple[Update, ...]:
 
 @kernel
 def _bump(p: Any, one: Body, other: Body) -> Vec:
-    away = one.position - other.position
-    normal, overlap = away * (1.0 / (norm(away) + 1e-9)), 2.0 * p.reach - norm(away)
-    parting = _PUSH_APART * overlap / p.walk.dt - dot(one.velocity - other.velocity, normal)
-    return normal * (0.5 * max(parting, 0.0) * flag(overlap > 0.0))
+    return parting(one, other, 2.0 * p.reach, p.walk.dt) * 0.5

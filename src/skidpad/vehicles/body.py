@@ -2,9 +2,22 @@
 
 from typing import Any
 
-from skidpad.engine.geometry import Quat, Vec, Vec2, attitude_rate, columns, cross, level, matrix, norm, to_body, unit
+from skidpad.engine.geometry import (
+    Quat,
+    Vec,
+    Vec2,
+    attitude_rate,
+    columns,
+    cross,
+    dot,
+    level,
+    matrix,
+    norm,
+    to_body,
+    unit,
+)
 from skidpad.engine.kernel import kernel
-from skidpad.engine.maths import atan2, clip_all
+from skidpad.engine.maths import atan2, clip_all, flag
 from skidpad.engine.trees import Tree
 
 
@@ -54,6 +67,15 @@ def motion(body: Body, mass: float, inertia: Vec, gravity: float, force: Vec, to
         attitude_rate(body.attitude, body.spin),
         (torque - cross(body.spin, inertia * body.spin)) * Vec(1.0 / inertia.x, 1.0 / inertia.y, 1.0 / inertia.z),
     )
+
+
+@kernel
+def parting(one: Body, other: Body, apart: float, dt: float) -> Vec:
+    """The change in `one`'s velocity from `other`'s that keeps two balls `apart`, with no bounce."""
+    away = one.position - other.position
+    normal, overlap = away * (1.0 / (norm(away) + 1e-9)), apart - norm(away)
+    speed = 0.2 * overlap / dt - dot(one.velocity - other.velocity, normal)  # a fifth of the overlap goes each step
+    return normal * (max(speed, 0.0) * flag(overlap > 0.0))
 
 
 @kernel

@@ -25,6 +25,16 @@ MAX_STEER, MAX_STEER_RATE = f32(0.4), f32(3)
 _STOP_PLAY = f32(math.radians(2))  # Box2D lets a joint rest this far past its stop
 MAX_SPEED = f32(100)  # Box2D moves a body 2 units a step at most
 
+FIGURES = {
+    "race_car": {
+        "mass": round(float(MASS), 3),
+        "yaw_inertia": round(float(YAW_INERTIA), 2),
+        "power": float(POWER),
+        "road_grip": float(ROAD_GRIP),
+    }
+}
+SOURCES = {"race_car": {"Gymnasium 1.4.0's CarRacing-v3, in its units": "*"}}
+
 # The hull's outline as trapezia about its origin: the front's x and half-width, then the back's.
 HULL = np.array(
     [

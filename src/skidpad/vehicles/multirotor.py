@@ -26,7 +26,6 @@ class Airframe(Tree):
     drag: float  # N / (m/s)
 
 
-# But for Ingenuity, the figures of flybots 2.0.0's presets.
 AIRFRAMES = {
     "racing_250": Airframe(1.5, 0.175, Vec(0.0082, 0.0082, 0.0148), 8.55e-6, 1.36e-7, 0.02, 1100.0, 0.1),
     "crazyflie": Airframe(0.027, 0.046, Vec(1.66e-5, 1.66e-5, 2.96e-5), 2.55e-8, 7.94e-10, 0.02, 2500.0, 0.01),
@@ -36,6 +35,7 @@ AIRFRAMES = {
     # are stood in for by four rotors with about the same reach: half as much thrust again as it weighs on Mars.
     "ingenuity": Airframe(1.8, 0.3, Vec(0.029, 0.029, 0.012), 3.66e-5, 2.6e-6, 0.03, 262.0, 0.15),
 }
+SOURCES = {name: {"flybots 2.0.0": "*"} for name in AIRFRAMES} | {"ingenuity": {"NASA, approximate": "mass"}}
 
 
 def airframe(robot: str, gravity: float) -> Airframe:

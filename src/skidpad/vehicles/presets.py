@@ -14,7 +14,7 @@ from skidpad.engine.trees import Tree, leaf_names, leaves, unflatten
 
 T = TypeVar("T", bound=Tree)
 
-# For each robot: each source, and the figures that come from it. Any other figure is estimated.
+# For each robot: each source, and the figures that come from it, or "*" for the rest. Any other figure is estimated.
 Sources = dict[str, dict[str, str]]
 
 SUFFIXES = (".yaml", ".yml", ".json")

@@ -25,26 +25,22 @@ class Design(Tree):
     steer_rate: float  # rad/s
     height: float  # m, of the centre of mass
     travel: float  # m, that rockers or a jointed axle let a wheel rise
-    acceleration: float  # m/s^2, of a wheel's rim
 
 
 _R = math.radians
-_FREELY = _R(100)  # a quarter turn each way, and some to spare so that a wheel need not swing across
+_FREE = _R(100)  # a quarter turn each way, and some to spare so that a wheel need not swing across
 
-# fmt: off
 ROVERS = {
-    #                           mass    base    track  middle radius  m/s   turn     N m    front    rear     rate    height travel accel
-    "cadre":             Design(10.0,   0.306,  0.35,  0.0,   0.095,  0.4,  _R(45),  250.0, 0.0,     0.0,     1.0,    0.13,  0.02,  6.0),
-    "husky":             Design(50.0,   0.512,  0.566, 0.0,   0.16,   1.0,  _R(45),  250.0, 0.0,     0.0,     1.0,    0.2,   0.0,   6.0),
-    "leo_rover":         Design(6.5,    0.2975, 0.359, 0.0,   0.065,  0.4,  _R(60),  80.0,  0.0,     0.0,     1.0,    0.13,  0.03,  6.0),
-    "mars_rover":        Design(28.0,   0.85,   0.769, 0.892, 0.0987, 0.5,  _R(45),  12.0,  _FREELY, _FREELY, 4.0,    0.28,  0.1,   6.0),
-    "nifty":             Design(40.0,   1.0,    0.9,   0.0,   0.3,    0.47, _R(30),  80.0,  _R(45),  _R(45),  _R(30), 0.36,  0.12,  6.0),
-    "open_source_rover": Design(12.0,   0.5835, 0.39,  0.52,  0.072,  0.2,  _R(20),  50.0,  _FREELY, _FREELY, 4.0,    0.18,  0.07,  6.0),
-    "perseverance":      Design(1025.0, 2.26,   2.148, 2.392, 0.263,  0.7,  _R(75),  150.0, _FREELY, _FREELY, 4.0,    0.85,  0.26,  6.0),
-    "pragyan":           Design(26.0,   0.853,  0.945, 0.945, 0.1125, 0.35, _R(80),  150.0, 0.0,     0.0,     1.0,    0.25,  0.1,   6.0),
-    "raph_rover":        Design(20.0,   0.382,  0.39,  0.0,   0.0885, 0.4,  _R(60),  80.0,  0.0,     _R(35),  2.0,    0.15,  0.03,  6.0),
+    "cadre": Design(10.0, 0.306, 0.35, 0.0, 0.095, 0.4, _R(45), 250.0, 0.0, 0.0, 1.0, 0.13, 0.02),
+    "husky": Design(50.0, 0.512, 0.566, 0.0, 0.16, 1.0, _R(45), 250.0, 0.0, 0.0, 1.0, 0.2, 0.0),
+    "leo_rover": Design(6.5, 0.2975, 0.359, 0.0, 0.065, 0.4, _R(60), 80.0, 0.0, 0.0, 1.0, 0.13, 0.03),
+    "mars_rover": Design(28.0, 0.85, 0.769, 0.892, 0.0987, 0.5, _R(45), 12.0, _FREE, _FREE, 4.0, 0.28, 0.1),
+    "nifty": Design(40.0, 1.0, 0.9, 0.0, 0.3, 0.47, _R(30), 80.0, _R(45), _R(45), _R(30), 0.36, 0.12),
+    "open_source_rover": Design(12.0, 0.5835, 0.39, 0.52, 0.072, 0.2, _R(20), 50.0, _FREE, _FREE, 4.0, 0.18, 0.07),
+    "perseverance": Design(1025.0, 2.26, 2.148, 2.392, 0.263, 0.7, _R(75), 150.0, _FREE, _FREE, 4.0, 0.85, 0.26),
+    "pragyan": Design(26.0, 0.853, 0.945, 0.945, 0.1125, 0.35, _R(80), 150.0, 0.0, 0.0, 1.0, 0.25, 0.1),
+    "raph_rover": Design(20.0, 0.382, 0.39, 0.0, 0.0885, 0.4, _R(60), 80.0, 0.0, _R(35), 2.0, 0.15, 0.03),
 }
-# fmt: on
 
 _SRB, _LAYOUT = "Space Robotics Bench", "wheelbase track middle_track wheel_radius wheel_torque"
 _GIVEN, _SKID = f"{_LAYOUT} max_speed max_turn", "front_steer rear_steer"
@@ -61,6 +57,8 @@ SOURCES: Sources = {
 }
 
 _MAY_BE_ZERO = ("middle_track", "front_steer", "rear_steer", "travel")
+_RIGID = Vec(0.0, 0.0, 0.0)
+_RIM_ACCELERATION = 6.0  # m/s^2, estimated
 _GYRATION = 0.36  # as a share of each of its sizes: a box, with the wheels' mass at its corners
 
 
@@ -113,7 +111,7 @@ def machine(
         max_speed=d.max_speed,
         max_turn=d.max_turn,
         max_curvature=max_curvature(d),
-        max_acceleration=d.acceleration,
+        max_acceleration=_RIM_ACCELERATION,
         max_steer_rate=d.steer_rate,
         max_force=d.wheel_torque / d.wheel_radius,
         terrain=terrain,
@@ -125,9 +123,6 @@ def machine(
         substep=dt / substeps,
         dt=dt,
     )
-
-
-_RIGID = Vec(0.0, 0.0, 0.0)
 
 
 def _pivot(d: Design) -> float:

@@ -4,6 +4,7 @@ The action has each thruster's throttle, from 0 to 1, and then two gimbal angles
 """
 
 import math
+import types
 from functools import cache
 from typing import Any
 
@@ -93,7 +94,7 @@ class Demand(Tree):
 def action_bounds(thrusters: int, gimbals: int, team: int) -> tuple[Any, Any]:
     """The lowest and highest action, of one craft or of a team. Their class is particular to these counts."""
     parts = {"throttle": thrusters} | ({"gimbal": 2 * gimbals} if gimbals else {})
-    one: Any = _tree("Firing", {name: tuple[(float,) * size] for name, size in parts.items()})  # type: ignore[misc]
+    one: Any = _tree("Firing", {name: types.GenericAlias(tuple, (float,) * size) for name, size in parts.items()})
     low = one(*[(0.0,) * thrusters, (-1.0,) * 2 * gimbals][: len(parts)])
     if team > 1:
         low = _tree("Firings", dict.fromkeys(("first", "second", "third")[:team], one))(*[low] * team)
@@ -101,7 +102,7 @@ def action_bounds(thrusters: int, gimbals: int, team: int) -> tuple[Any, Any]:
 
 
 def _tree(name: str, fields: dict[str, Any]) -> Any:
-    return type(Tree)(name, (Tree,), {"__annotations__": fields, "__module__": __name__})
+    return types.new_class(name, (Tree,), exec_body=lambda body: body.update(__annotations__=fields))
 
 
 @kernel
@@ -122,7 +123,7 @@ def fuel_left(p: Ship, craft: Spacecraft) -> float:
 
 
 @kernel
-def tide(p: Ship, body: Body) -> Vec:
+def tide(p: Ship, body: Any) -> Vec:
     """The acceleration near a circular orbit, by Clohessy and Wiltshire: x is up, y along the orbit, z its normal."""
     n, (x, _, z), (u, v, _) = p.orbit_rate, body.position, body.velocity
     return Vec(n * (3.0 * n * x + 2.0 * v), -2.0 * n * u, -n * n * z)

@@ -156,8 +156,8 @@ _ALL = {_SRB: "dry_mass fuel layout thrust"}
 SOURCES: Sources = {
     "cubesat": {_SRB: "half_size layout thrust", "the 1U CubeSat standard, approximate": "dry_mass"},
     "satellite_mockup": {_SRB: "half_size layout thrust"},
-    "int_ball1": {_SRB: "dry_mass half_size thrust"},
-    "int_ball2": {_SRB: "dry_mass half_size thrust"},
+    "int_ball1": {_SRB: "dry_mass half_size"},
+    "int_ball2": {_SRB: "dry_mass half_size"},
     "floating_platform": {_SRB: "layout thrust", "public figure, approximate": "dry_mass"},
     "peregrine_lander": _ALL,
     "apollo_lander": _ALL,

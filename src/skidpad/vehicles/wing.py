@@ -64,7 +64,6 @@ class Wing(Tree):
 
 SIGNED = ("lift", "drag", "pitch", "side", "roll", "yaw")
 
-# The figures of flybots 2.0.0. The Aerosonde's are published (Beard and McLain); the others are its estimates.
 _AEROSONDE_LIFT, _AEROSONDE_SIDE = Longitudinal(0.23, 5.61, 7.95, 0.13), Lateral(-0.98, 0.0, 0.0, 0.075, 0.19)
 _AEROSONDE_ROLL, _AEROSONDE_YAW = (
     Lateral(-0.13, -0.51, 0.25, 0.17, 0.0024),
@@ -97,6 +96,10 @@ WINGS = {
     ),
 }
 # fmt: on
+SOURCES = {name: {"estimated by flybots 2.0.0": "*"} for name in WINGS} | {
+    "aerosonde": {"Beard and McLain, through flybots 2.0.0": "*"},
+    "skywalker_x8": {"estimated": "yaw.rudder", "estimated by flybots 2.0.0": "*"},
+}
 
 
 class Surfaces(Tree):

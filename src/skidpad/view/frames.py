@@ -33,12 +33,17 @@ def draw(scene: Scene) -> np.ndarray:
 
 def _list_readings(image: pygame.Surface, readings: dict[str, str]) -> None:
     if readings:
-        card = pygame.Surface((190, 12 + 18 * len(readings)), pygame.SRCALPHA)
+        width = (
+            28
+            + max(_font().size(name)[0] for name in readings)
+            + max(60, _font().size(max(readings.values(), key=len))[0])
+        )
+        card = pygame.Surface((max(width, 190), 12 + 18 * len(readings)), pygame.SRCALPHA)
         card.fill((25, 28, 34, 190))
         for row, (name, value) in enumerate(readings.items()):
             figure = _font().render(value, True, "white")
             card.blit(_font().render(name, True, (205, 210, 220)), (8, 8 + 18 * row))
-            card.blit(figure, (182 - figure.get_width(), 8 + 18 * row))
+            card.blit(figure, (card.get_width() - 8 - figure.get_width(), 8 + 18 * row))
         image.blit(card, (8, 8))
 
 

@@ -91,6 +91,12 @@ class GroundTask(Task):
     def files(self) -> dict[str, Path]:
         return super().files() | ({} if self.terrain in _KINDS else {"terrain": Path(self.terrain)})
 
+    def shortcomings(self) -> list[str]:
+        d, curvature = self.vehicle, rover_presets.max_curvature(self.vehicle)
+        if curvature:
+            return [f"it cannot turn on the spot: its tightest turn has a radius of {1 / curvature:.2f} m"]
+        return [f"it is slow, at {d.max_speed:g} m/s and {d.max_turn:.2f} rad/s"] if d.max_speed <= 0.2 else []
+
     def machine(self) -> Machine:
         gravity, spread = WORLDS[self.world].gravity, self.randomise.spread()
         return rover_presets.machine(

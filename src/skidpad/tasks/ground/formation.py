@@ -16,6 +16,7 @@ from skidpad.tasks import team
 from skidpad.tasks.ground import driving, pilot, scenery, sighting
 from skidpad.tasks.ground.driving import Ending, GroundTask
 from skidpad.tasks.ground.sighting import Sighting
+from skidpad.tasks.team import Bumps, Record
 from skidpad.vehicles import rover_presets
 from skidpad.vehicles.body import heading
 from skidpad.vehicles.rover import Drive, Machine, Rover
@@ -47,8 +48,8 @@ class State(Tree):
     team: tuple[Rover, Rover, Rover]
     centre: Wanderer
     biases: tuple[Vec, Vec, Vec]
-    record: team.Record
-    bumps: team.Bumps
+    record: Record
+    bumps: Bumps
 
 
 class View(Tree):
@@ -113,7 +114,7 @@ def _errors(p: Params, rovers: Any, centre: Wanderer) -> team.Errors:
 
 @kernel
 def start(p: Params, slot: int, stream: Stream) -> State:
-    """Each rover has a metre's square to start in. The squares are far enough apart, on a ring that is turned at random."""
+    """Each rover has a metre's square to start in. The squares lie clear of each other, on a ring turned at random."""
     ground, angle = draw_ground(p.machine.spread, stream), uniform(stream, -PI, PI)
     ring = (2.0 * p.reach + 2.0**0.5) / 3.0**0.5
     third = math.copysign(_THIRD, uniform(stream, -1.0, 1.0))
@@ -133,7 +134,7 @@ def move_centre(p: Params, s: State, a: Action) -> Wanderer:
 
 
 @kernel
-def note(p: Params, s: State, a: Action) -> team.Record:
+def note(p: Params, s: State, a: Action) -> Record:
     return team.note(p.rule, s.record, _errors(p, s.team, s.centre), s.bumps)
 
 
@@ -165,7 +166,7 @@ def _shaping(p: Params, rover: Rover, centre: Wanderer, i: int) -> Shaping:
 def shaped(p: Params, s: State, finish: float) -> Terms:
     rovers, centre = s.team, s.centre
     sums = _shaping(p, rovers[0], centre, 0) + _shaping(p, rovers[1], centre, 1) + _shaping(p, rovers[2], centre, 2)
-    return Terms(*(sums * (1.0 / 3.0))[:], s.bumps.touching, finish)
+    return Terms(*(*(sums * (1.0 / 3.0))[:], s.bumps.touching, finish))
 
 
 @kernel
@@ -216,8 +217,16 @@ class Formation(GroundTask):
     position = "team.0.chassis.body.position"
     training: ClassVar[dict[str, Any]] = {
         "ppo": {
-            "steps": 12_000_000,
-            "algo": driving.LEARNER | {"gamma": 0.99, "width": 128, "learning_rate": 0.001, "reward_scale": 0.01, "reward_clip": 60, "episode_steps": 600},
+            "steps": 14_000_000,
+            "algo": driving.LEARNER
+            | {
+                "gamma": 0.99,
+                "width": 128,
+                "learning_rate": 0.001,
+                "reward_scale": 0.01,
+                "reward_clip": 60,
+                "episode_steps": 600,
+            },
         }
     }
     rules = driving.rules(
@@ -252,7 +261,11 @@ class Formation(GroundTask):
 
     def shortcomings(self) -> list[str]:
         size, apart = 2 * rover_presets.reach(self.vehicle), norm(SLOTS[0] - SLOTS[1])
-        return [f"it is {size:.1f} m across, and the slots are {apart:.1f} m apart"] if size > apart else []
+        return (
+            [f"it is {size:.1f} m across, and the slots are {apart:.1f} m apart"]
+            if size > apart
+            else super().shortcomings()
+        )
 
     def params(self, slots: int) -> Params:
         tolerances = self.formation_success_position_tolerance_xy, self.formation_success_yaw_tolerance

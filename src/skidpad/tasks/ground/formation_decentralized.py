@@ -47,9 +47,11 @@ class DecentralizedFormation(Formation):
     id = "formation_following_decentralized"
     agents = 3
     training: ClassVar[dict[str, Any]] = {
+        "dagger": {"steps": 3_000_000, "evaluations": 6, "algo": {"n_envs": 256, "episode_steps": 500}},
         "ppo": {
-            "steps": 8_000_000,
-            "algo": driving.LEARNER | {"n_envs": 256, "gamma": 0.98, "reward_scale": 0.01, "episode_steps": 500},
-        }
+            "steps": 6_000_000,
+            "algo": driving.LEARNER
+            | {"n_envs": 256, "gamma": 0.99, "learning_rate": 0.001, "reward_scale": 0.01, "episode_steps": 400},
+        },
     }
     rules = replace(Formation.rules, observation=Observation, observe=observe, reward=reward, ending=driving.never)

@@ -46,9 +46,9 @@ def follow(machine: Machine, robot: Rover, point: Vec2, facing: Vec2, velocity: 
 @kernel
 def _shunt(machine: Machine, robot: Rover, aside: float, speed: float, own: Vec2) -> Drive:
     """For a robot that cannot turn on the spot: it drives to and fro along the target's line until it is on it."""
-    astray = clip(4.0 * abs(aside) + 1.0 - own.x - 0.1, 0.0, 1.0)
+    astray = clip(4.0 * abs(aside) + 1.0 - own.x - 0.2, 0.0, 1.0)
     way = math.copysign(1.0, speed + math.copysign(1.2 * astray, planar_motion(robot).x))
-    x, y = unturn(own, Vec2(0.6 / machine.max_curvature, way * aside))
+    x, y = unturn(own, Vec2(0.35 / machine.max_curvature, way * aside))
     speed = way * clip(way * speed, 2.0 * astray * machine.max_speed, machine.max_speed)
     return go(machine, speed, 4.0 * machine.max_curvature * abs(speed) * atan2(y, x))
 

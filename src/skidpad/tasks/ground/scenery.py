@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 
-from skidpad.engine.geometry import Vec2
+from skidpad.engine.geometry import Vec, Vec2
 from skidpad.tasks.scenery import GREEN, TEAM, box, dimmed, draped, placed, terrain_in_view
 from skidpad.vehicles.rover import Machine, Rover, hub_of
 from skidpad.worlds.scene import Camera, Colour, Scene, Shape, circle
@@ -37,15 +37,15 @@ def _rover(machine: Machine, rover: Rover, colour: Colour, camera: Camera) -> li
     sag, parts = machine.mounts[0].radius - machine.ride_height - machine.mounts[0].hub.z, []
     for mount, wheel in zip(machine.mounts[: machine.wheels], rover.wheels, strict=False):
         along = np.array([(np.cos(wheel.steer), np.sin(wheel.steer), 0), (0, 0, 1)])
-        hub = np.add(hub_of(rover.chassis, mount), (0, 0, sag))
+        hub = np.array(hub_of(rover.chassis, mount) + Vec(0.0, 0.0, sag))
         rim = placed(body, hub + circle((0, 0), mount.radius) @ along)
         parts.append((rim.mean(axis=0), [Shape(rim, (45, 47, 54)), Shape(rim, (20, 21, 25), width=4)]))
     thickness = 0.45 * machine.mounts[-1].radius
     nose = placed(
         body, [(0.3 * length, 0.5 * width, thickness), (length, 0, thickness), (0.3 * length, -0.5 * width, thickness)]
     )
-    hull = box(body, (1.05 * length, 0.8 * width, thickness), colour, camera) + [Shape(nose, (250, 250, 250))]
-    parts.append((np.add(body.position, 0.3 * width * camera.towards()), hull))
+    hull = [*box(body, (1.05 * length, 0.8 * width, thickness), colour, camera), Shape(nose, (250, 250, 250))]
+    parts.append((np.array(body.position) + 0.3 * width * camera.towards(), hull))
     return [shape for _, shapes in sorted(parts, key=lambda part: part[0] @ camera.towards()) for shape in shapes]
 
 

@@ -128,7 +128,7 @@ class Traversal(GroundTask):
     id = "traversal"
     robots = TASKS[id].robots
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 8_000_000, "algo": driving.LEARNER | {"gamma": 0.99, "reward_scale": 0.005}}
+        "ppo": {"steps": 5_000_000, "evaluations": 10, "algo": driving.LEARNER | {"gamma": 0.99, "reward_scale": 0.005}}
     }
     rules = driving.rules(
         state=State,

@@ -131,7 +131,8 @@ def reference(p: Params, s: State) -> Drive:
 class WaypointNavigation(GroundTask):
     id = "waypoint_navigation"
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 12_000_000, "algo": driving.LEARNER | {"reward_scale": 0.01}}
+        "dagger": {"steps": 3_000_000, "evaluations": 6},
+        "ppo": {"steps": 4_000_000, "algo": driving.LEARNER | {"reward_scale": 0.01}},
     }
     rules = driving.rules(
         state=State,

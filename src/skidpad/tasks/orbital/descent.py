@@ -6,7 +6,6 @@ Each task's `p` has `ship` and `site`, and its `s` has `lander`. Heights are tho
 import math
 from typing import Annotated, Any, ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from skidpad.engine.geometry import (

@@ -1,6 +1,7 @@
 """Fly 50 m through sixteen drifting rocks, and stop at the far side."""
 
 import math
+from types import GenericAlias
 from typing import Any, ClassVar
 
 import numpy as np
@@ -37,6 +38,9 @@ class Rock(Tree):
     velocity: Vec
 
 
+Field: Any = GenericAlias(tuple, (Rock,) * ROCKS)
+
+
 class Nearest(Tree):
     """The four nearest rocks, in order, relative to the craft."""
 
@@ -52,7 +56,7 @@ class State(Tree):
     craft: Spacecraft
     record: Record
     nearest: Nearest
-    rocks: tuple[(Rock,) * ROCKS]  # type: ignore[valid-type]
+    rocks: Field
 
 
 class Observation(Tree):
@@ -242,7 +246,7 @@ class OrbitalEvasion(OrbitalTask):
     id = "orbital_evasion"
     needs = Needs(0.8, 0.05)
     training: ClassVar[dict[str, Any]] = {
-        "dagger": {"steps": 6_000_000, "algo": flying.IMITATOR},
+        "dagger": {"steps": 16_000_000, "algo": flying.IMITATOR | {"episode_steps": 650}},
         "ppo": {
             "steps": 20_000_000,
             "algo": flying.LEARNER | {"gamma": 0.995, "reward_scale": 0.005, "reward_clip": 20},

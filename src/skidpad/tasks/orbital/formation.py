@@ -16,6 +16,7 @@ from skidpad.tasks import team
 from skidpad.tasks.orbital import flying, pilot, scenery
 from skidpad.tasks.orbital.flying import Needs, OrbitalTask, Pose, Senses
 from skidpad.tasks.scenery import TEAM
+from skidpad.tasks.team import Bumps, Record
 from skidpad.vehicles import spacecraft
 from skidpad.vehicles.body import Body
 from skidpad.vehicles.spacecraft import Demand, Ship, Spacecraft, Wrench
@@ -37,8 +38,8 @@ class State(Tree):
     team: tuple[Spacecraft, Spacecraft, Spacecraft]
     centre: Wanderer
     slots: tuple[Vec, Vec, Vec]
-    record: team.Record
-    bumps: team.Bumps
+    record: Record
+    bumps: Bumps
 
 
 class View(Tree):
@@ -108,7 +109,7 @@ def move_centre(p: Params, s: State, a: Any) -> Wanderer:
 
 
 @kernel
-def note(p: Params, s: State, a: Any) -> team.Record:
+def note(p: Params, s: State, a: Any) -> Record:
     return team.note(p.rule, s.record, _errors(s.team, s.centre, s.slots), s.bumps)
 
 
@@ -125,7 +126,7 @@ def _shaping(craft: Spacecraft, centre: Wanderer, distance: float) -> Shaping:
 def reward(p: Params, s: State, a: Any) -> Terms:
     (one, two, three), (x, y, z), centre = s.team, s.record.errors.distances, s.centre
     means = (_shaping(one, centre, x) + _shaping(two, centre, y) + _shaping(three, centre, z)) * (1.0 / 3.0)
-    return Terms(*means[:], s.bumps.touching)
+    return Terms(*(*means[:], s.bumps.touching))
 
 
 @kernel
@@ -170,7 +171,7 @@ class OrbitalFormation(OrbitalTask):
     id = "formation_following_orbital"
     position = "team.0.mass.body.position"
     crew = agents = 3
-    needs = Needs(0.05, 0.02)
+    needs = Needs(0.1, 0.02)
     training: ClassVar[dict[str, Any]] = {
         "dagger": {"steps": 1_000_000, "algo": flying.IMITATOR | {"n_envs": 128, "episode_steps": 200}},
         "ppo": {"steps": 6_000_000, "algo": flying.LEARNER | {"n_envs": 128, "gamma": 0.96, "reward_scale": 0.005}},

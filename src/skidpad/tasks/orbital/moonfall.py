@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from skidpad.common.settings import Positive
-from skidpad.engine.geometry import Vec, Vec2, level, norm, unit
+from skidpad.engine.geometry import Vec, Vec2, from_euler, level, norm, unit
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import flag, index, nearness
 from skidpad.engine.random import Stream, uniform, uniform_vec
@@ -214,8 +214,7 @@ class Moonfall(DescentTask):
 
     def scene(self, p: Params, s: State) -> Scene:
         body = flying.body_of(s.lander.craft)
-        stage = Body(
-            s.stage.position - Vec(0.0, 0.0, 0.7 * p.ship.half_size.z), body.velocity, body.attitude, body.spin
-        )
+        attitude = from_euler(0.0, 0.0, 0.0) if s.leg.phase else body.attitude
+        stage = Body(s.stage.position - Vec(0.0, 0.0, 0.7 * p.ship.half_size.z), body.velocity, attitude, body.spin)
         phase = ("braking", "crossing", "landing")[index(s.leg.phase, 3)]
         return self.descent_scene(p, s, s.leg.waypoint, phase, [stage])

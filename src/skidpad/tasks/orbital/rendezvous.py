@@ -14,7 +14,7 @@ from skidpad.tasks.orbital import flying, pilot, scenery
 from skidpad.tasks.orbital.flying import Needs, OrbitalTask, Pose, Senses
 from skidpad.tasks.scenery import TEAM
 from skidpad.vehicles import spacecraft, spacecraft_presets
-from skidpad.vehicles.body import Body
+from skidpad.vehicles.body import Body, parting
 from skidpad.vehicles.spacecraft import Demand, Ship, Spacecraft
 from skidpad.worlds.scene import Scene
 
@@ -43,6 +43,7 @@ class Hold(Tree):
 class State(Tree):
     craft: Spacecraft
     target: Body
+    bump: Vec  # the change in their relative velocity, when the two touch
     hold: Hold
 
 
@@ -60,6 +61,7 @@ class Terms(Tree):
     alignment: float = 16.0
     distance: float = -16.0
     penalty_too_far: float = -16.0
+    collision: float = -128.0
     spin: float = -0.05
     fuel: float = -8.0
     action_change: float = -0.1
@@ -99,7 +101,7 @@ def start(p: Params, slot: int, stream: Stream) -> State:
         flying.drifting(stream, 2.0, 0.05, 10.0),
     )
     target = Body(Vec(uniform(stream, 0.5, 2.0), y, z), velocity, attitude, spin)
-    return State(craft, target, Hold(errors(craft, target), 0.0, 0.0))
+    return State(craft, target, Vec(0.0, 0.0, 0.0), Hold(errors(craft, target), 0.0, 0.0))
 
 
 @kernel
@@ -110,6 +112,26 @@ def drift(p: Params, s: State, a: Any) -> Body:
 @kernel
 def substeps(p: Params) -> int:
     return p.target.substeps
+
+
+@kernel
+def collide(p: Params, s: State, a: Any) -> Vec:
+    return parting(flying.body_of(s.craft), s.target, norm(p.ship.half_size) + norm(p.target.half_size), p.ship.dt)
+
+
+@kernel
+def _targets_share(p: Params, s: State) -> float:
+    return 1.0 / (1.0 + (p.target.dry_masses[0] + p.target.fuel) / spacecraft.mass_of(s.craft))
+
+
+@kernel
+def rebound(p: Params, s: State, a: Any) -> Vec:
+    return flying.body_of(s.craft).velocity + s.bump * (1.0 - _targets_share(p, s))
+
+
+@kernel
+def knock(p: Params, s: State, a: Any) -> Vec:
+    return s.target.velocity - s.bump * _targets_share(p, s)
 
 
 @kernel
@@ -129,6 +151,7 @@ def reward(p: Params, s: State, a: Any) -> Terms:
         nearness(s.hold.errors.angle, 1.5),
         min(gap * gap, 8.0),
         flag(gap > p.max_target_distance),
+        flag(norm(s.bump) > 0.0),
         *flying.costs(p, s.craft, 100.0),
     )
 
@@ -164,9 +187,9 @@ def reference(p: Params, s: State) -> Demand:
 
 class Rendezvous(OrbitalTask):
     id = "rendezvous"
-    needs = Needs(0.08, 0.1)
+    needs = Needs(0.1, 0.1)
     training: ClassVar[dict[str, Any]] = {
-        "dagger": {"steps": 4_000_000, "algo": flying.IMITATOR},
+        "dagger": {"steps": 3_000_000, "algo": flying.IMITATOR},
         "ppo": {"steps": 20_000_000, "algo": flying.LEARNER | {"reward_scale": 0.002}},
     }
     rules = flying.rules(
@@ -175,7 +198,14 @@ class Rendezvous(OrbitalTask):
         terms=Terms,
         metrics=Metrics,
         start=start,
-        passes=(flying.fly(), Update("target", drift, times=substeps), Update("hold", hold)),
+        passes=(
+            flying.fly(),
+            Update("target", drift, times=substeps),
+            Update("bump", collide),
+            Update("craft.mass.body.velocity", rebound),
+            Update("target.velocity", knock),
+            Update("hold", hold),
+        ),
         reward=reward,
         observe=observe,
         succeeded=succeeded,
@@ -185,6 +215,11 @@ class Rendezvous(OrbitalTask):
 
     max_episode_seconds: Positive = 25.0
     max_target_distance: Positive = 50.0  # past this a step costs `penalty_too_far`, and the episode goes on
+
+    def shortcomings(self) -> list[str]:
+        reach = math.hypot(*self.vehicle.half_size)
+        too_large = f"it reaches {reach:.2g} m from its centre, and the goal is {STANDOFF:g} m from the target's"
+        return super().shortcomings() + [too_large] * bool(reach > 0.8 * STANDOFF)
 
     def params(self, slots: int) -> Params:
         spread = self.randomise.spread()

@@ -21,7 +21,9 @@ def camera_on(points: list[Vec], span: float) -> Camera:
 
 def in_space(camera: Camera, actors: list[Shape], caption: str) -> Scene:
     """Against the stars, and a grid of metres (or of tens of them) that shows motion."""
-    sky = np.asarray(camera.target) + camera.span * np.stack([_STARS, _STARS + (0.002, 0)], axis=1) @ camera.axes()
+    sky = (
+        np.asarray(camera.target) + camera.span * np.stack([_STARS, np.add(_STARS, (0.002, 0))], axis=1) @ camera.axes()
+    )
     pitch = 10 ** np.floor(np.log10(camera.span / 2))
     steps = np.arange(-20, 21) * pitch
     lines = np.array([[(at, steps[0]), (at, steps[-1])] for at in steps])
