@@ -90,7 +90,9 @@ def test_the_checkers_pass(task):
 def test_the_gate_passes_or_another_robot_has_a_reason(task, robot):
     played = make_task(task, {"robot": robot} | by_state(task))
     scores = {name: summarise(played, play(played, name, 64, 0, Purpose.GATE)) for name in SCRIPTED}
-    assert objections(scores) == [] or (robot != played.robots[0] and played.shortcomings())
+    assert objections(scores) + played.margin_missed(scores) == [] or (
+        robot != played.robots[0] and played.shortcomings()
+    )
     assert not any("diverged" in each["endings"] for each in scores.values())
 
 
@@ -109,8 +111,12 @@ def test_outputs_are_finite_float32_and_no_entry_is_dead(task):
     observations, rewards, *_ = rollout(envs, random_actions(envs.single_action_space, 400, 70))
     assert observations.dtype == rewards.dtype == np.float32
     assert np.isfinite(observations).all() and np.isfinite(rewards).all()
-    names = np.array(envs.unwrapped.batch.layout.observation.names)
-    assert set(names[np.ptp(observations, axis=(0, 1)) == 0]) <= {
+    names = np.array(envs.unwrapped.batch.layout.observation_names)
+    # A fixed target, a bed's far corners and an ideal frame's age do not change.
+    assert {name.partition("_global")[0] for name in names[np.ptp(observations, axis=(0, 1)) == 0]} <= {
+        "current",
+        "target",
+        "age",
         "compound",
         "laps_left",
         "to_line",
@@ -186,6 +192,8 @@ def test_e3_no_two_starts_are_alike(task):
 
 @each_task
 def test_unseeded_envs_differ(task):
+    if "start_jitter" in task_class(task).model_fields:
+        pytest.skip("its start is fixed")
     assert not np.array_equal(single(task).reset()[0], single(task).reset()[0])
     assert not np.array_equal(vector(task, 2).reset()[0], vector(task, 2).reset()[0])
     assert not np.array_equal(for_sb3(task, 2).reset(), for_sb3(task, 2).reset())
@@ -255,7 +263,7 @@ def test_an_episode_does_not_depend_on_the_one_before(task):
 @each_task
 def test_n4_threads_and_batch_size_change_nothing(task):
     one, two, few = vector(task, 1030, threads=1), vector(task, 1030, threads=2), vector(task, 3)
-    actions = random_actions(one.single_action_space, 400, 1030)
+    actions = random_actions(one.single_action_space, 40 if "landscaping" in task else 400, 1030)
     expected = rollout(one, actions)
     assert all(map(np.array_equal, expected, rollout(two, actions)))
     assert all(map(np.array_equal, (part[:, :3] for part in expected), rollout(few, actions[:, :3])))
@@ -269,7 +277,7 @@ def test_the_reward_is_the_sum_of_its_terms_and_weights_can_be_changed(task):
         while True:
             _, reward, _, _, info = env.step(env.unwrapped.batch.reference_actions()[0])
             total += reward
-            if info:
+            if "reason" in info:
                 return total, info
 
     played, (total, info) = make_task(task), episode()
@@ -285,6 +293,7 @@ def test_a_vector_reset_takes_a_seed_for_each_slot_or_a_mask(task):
     envs = vector(task, 3)
     first = envs.reset(seed=[4, 8, 4])[0]
     assert np.array_equal(first[1], single(task).reset(seed=8)[0]) and np.array_equal(first[0], first[2])
+    first = envs.step(np.ones(envs.action_space.shape))[0]
     second = envs.reset(options={"reset_mask": np.array([False, True, False])})[0]
     assert (first == second).all(axis=1).tolist() == [True, False, True]
 

@@ -117,7 +117,7 @@ def test_large_rocks_stop_a_rover_that_the_usual_ones_do_not():
         batch, out = begun("velocity_tracking", 128, rock_size=rock_size, max_episode_seconds=100)
         for _ in range(1500):
             batch.step(np.tile([0.3, 0], (128, 1)), out)
-        return np.mean(np.abs(out.observations[:, batch.layout.observation.names.index("senses.velocity.x")]) < 0.01)
+        return np.mean(np.abs(out.observations[:, batch.layout.observation_names.index("senses.velocity.x")]) < 0.01)
 
     assert stuck(0.5) < 0.03 and stuck(3) > 0.2
 

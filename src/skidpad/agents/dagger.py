@@ -72,9 +72,8 @@ class DaggerLearner(Learner):
             return self.batch.reference_actions()
         out = self.batch.outputs()
         self.batch.restart(out)  # no slot is due, so this only observes
-        return self.teacher.predict(
-            self.batch.observation(out) if self.teacher.eye else out.observations, deterministic=True
-        )[0]
+        seen = self.batch.observation(out) if self.teacher.eye else out.observations
+        return self.teacher.predict(seen, self.surveyed.memory if self.surveyed else None, deterministic=True)[0]
 
     def _act(self, observations: torch.Tensor) -> torch.Tensor:
         if not self.eye:

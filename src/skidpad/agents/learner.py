@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from skidpad.agents.network import STRIDES, actor_arrays
 from skidpad.agents.settings import LearnerSettings
 from skidpad.agents.shared import PerAgent
+from skidpad.agents.surveyed import Surveyed
 from skidpad.engine.threads import usable_threads
 from skidpad.envs.sb3 import TaskVecEnv
 from skidpad.policy.eye import Eye
@@ -40,7 +41,8 @@ class Learner(ABC):
         self.batch.limit_steps(settings.episode_steps or task.max_steps)
         self.simulator.seed(seed)
         self.recorder = _Recorder(self.simulator, self.eye)
-        learning = PerAgent(self.recorder, task.agents) if task.agents > 1 else self.recorder
+        self.surveyed = (surveyor := task.surveyor()) and Surveyed(self.recorder, surveyor)
+        learning = self.surveyed or (PerAgent(self.recorder, task.agents) if task.agents > 1 else self.recorder)
         self.normaliser = VecNormalize(learning, norm_obs=not self.eye, norm_reward=False, epsilon=_VARIANCE_FLOOR)
         set_random_seed(seed)
         torch.set_num_threads(usable_threads(threads))
@@ -75,6 +77,8 @@ class Learner(ABC):
             "activation": self.settings.activation,
             "steps": self.steps,
         }
+        if self.surveyed:
+            described["surveyor"] = self.surveyed.surveyor._asdict()
         if task.agents > 1:
             described["agents"] = task.agents
         if self.eye:
@@ -97,6 +101,8 @@ class Learner(ABC):
             **{f"optimiser.{i}.{name}": v.numpy() for i, each in optimiser.items() for name, v in each.items()},
             **{f"batch.{name}": array for name, array in self.batch.arrays().items()},
         }
+        if self.surveyed:
+            state["surveyed"] = self.surveyed.memory
         if not self.eye:
             mean, variance, count = self._statistics.mean, self._statistics.var, self._statistics.count
             state["normaliser"] = [mean, variance, np.full_like(mean, count)]
@@ -121,6 +127,8 @@ class Learner(ABC):
         torch.set_rng_state(torch.tensor(state["torch_random"]))
         for name, array in self.batch.arrays().items():
             array[...] = state[f"batch.{name}"]
+        if self.surveyed:
+            self.surveyed.memory = state["surveyed"]
 
     @property
     def _statistics(self) -> Any:
@@ -133,7 +141,7 @@ class _Recorder(VecEnvWrapper):
     def __init__(self, env: VecEnv, eye: Eye | None) -> None:
         super().__init__(env, Box(-np.inf, np.inf, (eye.size,), np.float32) if eye else None)
         self.encode: Any = eye.encode if eye else np.asarray
-        self.shape: Any = np.asarray
+        self.shape: Any = lambda rewards, dones: rewards
         self.seconds = 0.0
         self.episodes: list[dict[str, Any]] = []
 
@@ -147,4 +155,4 @@ class _Recorder(VecEnvWrapper):
             self.episodes.append({key: value for key, value in info.items() if np.isscalar(value)})
             info["terminal_observation"] = self.encode(info["terminal_observation"])
         self.seconds += time.perf_counter() - start
-        return self.encode(observations), self.shape(rewards), dones, infos
+        return self.encode(observations), self.shape(rewards, dones), dones, infos

@@ -18,7 +18,7 @@ class PPOLearner(Learner):
     def __init__(self, task: Task, settings: PPOSettings, seed: int, total_steps: int, threads: int) -> None:
         super().__init__(task, settings, seed, total_steps, threads)
         self.recorder.shape = self._shape
-        self._actor_starts_at = 0
+        self._actor_starts_at, self._rewards_before = 0, np.full(settings.n_envs, np.nan, np.float32)
         self.model = PPO(
             "MlpPolicy",
             self.normaliser,
@@ -41,8 +41,11 @@ class PPOLearner(Learner):
         self.steps += self.settings.rollout
         return dict(self.model.logger.name_to_value)
 
-    def _shape(self, rewards: np.ndarray) -> np.ndarray:
+    def _shape(self, rewards: np.ndarray, dones: np.ndarray) -> np.ndarray:
         settings, limit = self.settings, self.settings.reward_clip or np.inf
+        if settings.reward_changes:
+            changes = np.nan_to_num(rewards - self._rewards_before)
+            rewards, self._rewards_before = changes, np.where(dones, np.nan, rewards)
         return np.clip(rewards * settings.reward_scale, -limit, limit)
 
     def state(self) -> State:
@@ -50,6 +53,7 @@ class PPOLearner(Learner):
         return super().state() | {
             "ppo.counters": np.array([model._n_updates, self._actor_starts_at]),
             "ppo.observations": np.asarray(model._last_obs),
+            "ppo.rewards": self._rewards_before,
             "ppo.starts": np.asarray(model._last_episode_starts),
         }
 
@@ -61,4 +65,5 @@ class PPOLearner(Learner):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.model._n_updates, self._actor_starts_at = state["ppo.counters"].tolist()
+        self._rewards_before = state["ppo.rewards"]
         self.model._last_obs, self.model._last_episode_starts = state["ppo.observations"], state["ppo.starts"]

@@ -55,6 +55,9 @@ class PPOSettings(LearnerSettings):
     max_grad_norm: Positive = 0.5
     reward_scale: Positive = 0.05  # for the learner alone; reported returns are unscaled
     reward_clip: Positive | None = None  # likewise, after scaling: a huge bonus drowns the rest in noise
+    # Gives the learner each reward's change from the step before. Where a task pays for the state that the work is in,
+    # the best policy is the same, and the critic need not learn what the state was already worth.
+    reward_changes: bool = False
     # The share of a run in which only the critic learns, if its parent has left it none.
     critic_warm_up: Fraction = 0.15
 

@@ -65,6 +65,24 @@ def preview(
 
 
 @app.command()
+def mission(
+    task: TaskId,
+    overrides: Overrides = None,
+    seed: Seed = 0,
+    slot: Annotated[
+        int, Option("--env", min=0, max=2**32, help="The environment; for `eval`, the episode's number.")
+    ] = 0,
+    episode: Annotated[int, Option(min=0, max=2**32, help="How many that environment had played before.")] = 0,
+    purpose: Annotated[str, Option(help="training (as from Python), selection, evaluation or gate.")] = "training",
+) -> None:
+    """Print the manifest of a landscaping mission, as JSON."""
+    from skidpad.study.missions import mission_manifest
+    from skidpad.tasks.registry import make_task
+
+    output.show(mission_manifest(make_task(task, env_overrides(overrides)), seed, slot, episode, purpose), True, str)
+
+
+@app.command()
 def frames(
     task: TaskId,
     overrides: Overrides = None,

@@ -13,7 +13,7 @@ from skidpad.engine.disturbance import Disturbance, Disturber
 from skidpad.engine.kernel import compile_entry
 from skidpad.engine.lanes import LANES, Rows
 from skidpad.engine.random import Purpose, streams
-from skidpad.engine.rules import Rules
+from skidpad.engine.rules import Readings, Rules
 from skidpad.engine.step import Job, Layout, Outputs, block_reference, block_step, reason_names
 from skidpad.engine.threads import over_blocks, usable_threads
 from skidpad.engine.trees import leaves, numba_type, unflatten
@@ -59,7 +59,8 @@ class Batch:
             streams=np.zeros((self.size, 3), np.uint64),
             due=np.ones(self.size, bool),
         )
-        self.threads = max(1, min(usable_threads(threads), blocks // _BLOCKS_PER_THREAD))
+        enough = 1 if isinstance(rules.observation, Readings) else _BLOCKS_PER_THREAD
+        self.threads = max(1, min(usable_threads(threads), blocks // enough))
         self.action_shape = (self.size, len(self.layout.action.names))
         self._disturber = disturbance and Disturber(disturbance, rules, self.layout, self.job, self.threads)
         self._no_actions = np.empty((0, self.action_shape[1]), np.float32)
@@ -77,7 +78,7 @@ class Batch:
         """New arrays for `step` and `restart` to fill."""
         size, layout = self.size, self.layout
         return Outputs(
-            np.empty((size, len(layout.observation.names)), np.float32),
+            np.empty((size, len(layout.observation_names)), np.float32),
             np.empty(size, np.float32),
             np.empty(size, bool),
             np.empty(size, bool),
@@ -125,6 +126,11 @@ class Batch:
         """How many steps each slot has taken in its episode."""
         return self.job.blocks[:, self.layout.summary.start].ravel()[: self.size].astype(int)
 
+    def shown(self) -> dict[str, np.ndarray]:
+        """What the task puts in `info` at every step, for each slot."""
+        rows = {part.rpartition(".")[2]: self.layout.state.of(part).start for part in self.rules.shown}
+        return {name: self.job.blocks[:, row].flatten()[: self.size] for name, row in rows.items()}
+
     def earned(self, slot: int) -> dict[str, float]:
         """Each reward term's sum so far in a slot's episode."""
         sums = self.layout.sums
@@ -149,9 +155,15 @@ class Batch:
     @cached_property
     def _run(self) -> Callable[[Any], int]:
         work = numba_type((self.job, self._no_actions, self.outputs()))
-        return over_blocks(
-            self._compile(_step, block_step, (work, types.intp, types.intp)), len(self.job.blocks), self.threads
-        )
+        compiled = self._compile(_step, block_step, (work, types.intp, types.intp))
+        run, check = over_blocks(compiled, len(self.job.blocks), self.threads), self.rules.check
+
+        def run_and_check(work: Any) -> int:
+            ended = run(work)
+            check(work[0].params)  # type: ignore[misc]
+            return ended
+
+        return run_and_check if check else run
 
     @cached_property
     def _control(self) -> Callable[[Job, np.ndarray], None]:

@@ -13,7 +13,7 @@ from skidpad.common.errors import InputError
 from skidpad.engine.kernel import is_kernel
 from skidpad.engine.lanes import Rows
 from skidpad.engine.random import Purpose, streams
-from skidpad.engine.rules import Rules, Update
+from skidpad.engine.rules import Readings, Rules, Update
 from skidpad.engine.trees import leaves, unflatten
 
 _HINT = "compiled code cannot do this ({}); see docs/own-tasks.md"
@@ -65,8 +65,9 @@ def _try_each(rules: Rules, p: Any) -> None:
     if not isinstance(_checked(rules.ending, 1, p, s)[0], IntEnum):
         raise _about(rules.ending, f"must return one of {rules.endings.__name__}")
     _checked(rules.succeeded, 1, p, s)
-    for function, kind in ((rules.observe, rules.observation), (rules.measure, rules.metrics)):
-        _checked(function, len(Rows(kind, 0).names), p, s)
+    if not isinstance(rules.observation, Readings):
+        _checked(rules.observe, len(rules.observation_names()), p, s)
+    _checked(rules.measure, len(rules.metrics._fields), p, s)
     _checked(rules.reference, None if rules.allocate else len(leaves(action)), p, s)
 
 

@@ -70,7 +70,7 @@ class _Work(NamedTuple):
 class Disturber:
     def __init__(self, disturbance: Disturbance, rules: Rules, layout: Layout, job: Job, threads: int) -> None:
         strengths, slots, width = disturbance.strengths, len(job.due), len(layout.action.names)
-        rings = [(strengths.action_delay + 1, width), (strengths.sensing_delay + 1, len(layout.observation.names))]
+        rings = [(strengths.action_delay + 1, width), (strengths.sensing_delay + 1, len(layout.observation_names))]
         if slots > (most := MAX_HISTORY_BYTES // (4 * sum(map(math.prod, rings)))):
             raise InputError(f"with these delays, the number of environments must be at most {most:,}, not {slots:,}")
         self.memory = Memory(*(np.zeros((slots, *shape), np.float32) for shape in (*rings, (width,), (3,))))

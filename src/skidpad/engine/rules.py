@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import Any
 
 from skidpad.common.sources import code_hash
-from skidpad.engine.trees import Tree
+from skidpad.engine.trees import Tree, leaf_names
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,16 @@ Pass = Update | Across | Over | Repeat | Each
 
 
 @dataclass(frozen=True)
+class Readings:
+    """An observation too long for a tree, such as a map. `observe(p, s, row)` then fills an array, with finite values."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Rules:
     state: type[Tree]
-    observation: type[Tree]
+    observation: type[Tree] | Readings
     terms: type[Tree]  # the reward's terms; each field's default is its weight
     metrics: type[Tree]
     endings: type[IntEnum]  # 0 for "goes on", then the reasons to terminate
@@ -89,14 +96,21 @@ class Rules:
     passes: tuple[Pass, ...]  # one control step, in order
     reward: Callable[..., Tree]  # (p, s, a) -> terms, before their weights
     ending: Callable[..., IntEnum]  # (p, s)
-    observe: Callable[..., Tree]  # (p, s)
+    observe: Callable[..., Any]  # (p, s)
     succeeded: Callable[..., bool]  # (p, s), at the episode's end
     measure: Callable[..., Tree]  # (p, s) -> metrics, at the episode's end
     reference: Callable[..., Any]  # (p, s) -> action
 
     # (p, what the reference returns, the action's array): for a vehicle whose action has an entry for each actuator
     allocate: Callable[..., None] | None = None
+    truncating: int = 0  # one of the endings, if it cuts an episode short as the time limit does
+    shown: tuple[str, ...] = ()  # leaves of the state that `info` has at every step, by their last names
+    check: Callable[[Any], None] | None = None  # (p), in plain Python after each step: it may raise, as kernels cannot
     variant: str = ""  # tells apart the rules that one module builds, for the compile cache
+
+    def observation_names(self) -> list[str]:
+        kind = self.observation
+        return list(kind.names) if isinstance(kind, Readings) else leaf_names(kind)
 
     def source_key(self) -> list[str]:
         """Stands for all the source that these rules come from."""

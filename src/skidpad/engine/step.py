@@ -9,7 +9,7 @@ from skidpad.engine.lanes import LANES, Rows, lanes
 from skidpad.engine.maths import clip_all, finite_or_zero
 from skidpad.engine.passes import Kernel, in_order
 from skidpad.engine.random import begin_episode
-from skidpad.engine.rules import Rules
+from skidpad.engine.rules import Readings, Rules
 from skidpad.engine.trees import Tree, leafwise, total
 
 # Endings that any task can have, beside its own positive ones. They index `Job.reasons` from its end.
@@ -48,6 +48,10 @@ class Clock(Tree):
     earned: float
 
 
+class Nothing(Tree):
+    """Stands in a block for an observation that is written straight to its array."""
+
+
 class Layout:
     """Where each tree lies in a block. From `clock.steps` to the last metric, the rows are the summary."""
 
@@ -57,7 +61,10 @@ class Layout:
         self.sums = Rows(rules.terms, self.clock.stop)
         self.metrics = Rows(rules.metrics, self.sums.stop)
         self.action = Rows(type(rules.low), self.metrics.stop)
-        self.observation = Rows(rules.observation, self.action.stop)
+        self.observation = Rows(
+            Nothing if isinstance(rules.observation, Readings) else rules.observation, self.action.stop
+        )
+        self.observation_names = rules.observation_names()
         self.summary = range(self.clock.of("steps").start, self.metrics.stop)
         terms = [f"reward.{term}" for term in self.sums.names]
         self.summary_names = ["episode_length", "episode_return", *terms, *self.metrics.names]
@@ -171,8 +178,16 @@ def _begin(rules: Rules, layout: Layout) -> Kernel:
 
 
 def _observe(rules: Rules, layout: Layout) -> Kernel:
-    state, store, look = layout.state.load, layout.observation.store(), rules.observe
-    seen, write = layout.observation.load, layout.observation.write
+    state, look = layout.state.load, rules.observe
+
+    @kernel
+    def fill(p: Any, block: np.ndarray, observations: np.ndarray, live: int) -> None:
+        for lane in lanes(live):
+            look(p, state(block, lane), observations[lane])
+
+    if isinstance(rules.observation, Readings):
+        return fill
+    store, seen, write = layout.observation.store(), layout.observation.load, layout.observation.write
 
     @kernel
     def observe(p: Any, block: np.ndarray, observations: np.ndarray, live: int) -> None:
@@ -187,6 +202,7 @@ def _observe(rules: Rules, layout: Layout) -> Kernel:
 def _report(rules: Rules, layout: Layout) -> Kernel:
     state, clock, store_metrics = layout.state.load, layout.clock.load, layout.metrics.store()
     succeeded, measure, start, size = rules.succeeded, rules.measure, layout.summary.start, len(layout.summary)
+    cut_short = f32(rules.truncating) or TIME_LIMIT
     characters = np.uint64(reason_names(rules).itemsize // 4)
 
     @kernel
@@ -198,8 +214,8 @@ def _report(rules: Rules, layout: Layout) -> Kernel:
         for lane in lanes(live):
             now = clock(block, lane)
             rewards[lane] = now.reward
-            truncated[lane] = now.ending == TIME_LIMIT
-            terminated[lane] = (now.ending != TIME_LIMIT) & (now.ending != 0.0)
+            truncated[lane] = (now.ending == TIME_LIMIT) | (now.ending == cut_short)
+            terminated[lane] = (now.ending != TIME_LIMIT) & (now.ending != cut_short) & (now.ending != 0.0)
         for lane in lanes(live):
             ended[lane] = due[lane] = clock(block, lane).ending != 0.0
             successes[lane] = False

@@ -18,7 +18,7 @@ RENDER_MODES = ["rgb_array"]
 def observation_space(batch: Batch) -> Space[Any]:
     largest = np.finfo(np.float32).max  # always finite
     if not isinstance(batch, PixelBatch):
-        return Box(-largest, largest, (len(batch.layout.observation.names),), np.float32)
+        return Box(-largest, largest, (len(batch.layout.observation_names),), np.float32)
     image, gauges = Box(0, 255, batch.image_shape, np.uint8), batch.film.gauges.shape[1]
     return Dict(image=image, state=Box(-largest, largest, (gauges,), np.float32)) if gauges else image
 
@@ -44,6 +44,10 @@ def frame(task: Task, batch: Batch, slot: int) -> np.ndarray:
     from skidpad.view.frames import draw
 
     return draw(task.scene(batch.job.params, batch.state(slot)))
+
+
+def step_info(batch: Batch, slot: int) -> dict[str, Any]:
+    return {name: float(values[slot]) for name, values in batch.shown().items()} if batch.rules.shown else {}
 
 
 def episode_info(batch: Batch, out: Outputs, slot: int) -> dict[str, Any]:

@@ -36,8 +36,11 @@ class TaskVecEnv(VecEnv):
         out = self.batch.outputs()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended, observations = self.batch.step(self._actions, out), self.batch.observation(out)
+        for name, values in self.batch.shown().items():
+            for info, value in zip(infos, values.tolist(), strict=True):
+                info[name] = value
         for slot in np.flatnonzero(out.ended).tolist():
-            infos[slot] = interface.episode_info(self.batch, out, slot)
+            infos[slot] |= interface.episode_info(self.batch, out, slot)
             infos[slot] |= {
                 "terminal_observation": interface.of_slot(observations, slot),
                 "TimeLimit.truncated": bool(out.truncated[slot]),

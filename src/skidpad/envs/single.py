@@ -30,7 +30,7 @@ class TaskEnv(gymnasium.Env[Any, np.ndarray]):
             self.batch.seed(first, first_slot=(options or {}).get("slot", 0))
         self._seeded = self._running = self.batch.job.due[0] = True
         self.batch.restart(self._out)
-        return interface.of_slot(self.batch.observation(self._out), 0), {}
+        return interface.of_slot(self.batch.observation(self._out), 0), interface.step_info(self.batch, 0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._running:
@@ -40,7 +40,9 @@ class TaskEnv(gymnasium.Env[Any, np.ndarray]):
             raise InputError(f"an action must have shape {self.action_space.shape}, not {action.shape}")
         self._action[0] = action
         self._running = not self.batch.step(self._action, out)
-        info = {} if self._running else interface.episode_info(self.batch, out, 0)
+        info = interface.step_info(self.batch, 0)
+        if not self._running:
+            info |= interface.episode_info(self.batch, out, 0)
         observation = interface.of_slot(self.batch.observation(out), 0)
         return observation, out.rewards.item(), out.terminated.item(), out.truncated.item(), info
 

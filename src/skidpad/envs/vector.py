@@ -44,14 +44,15 @@ class TaskVectorEnv(VectorEnv):
         job.due[:] = mask
         self.batch.restart(out)
         job.due[:], self._seeded = waiting, True
-        return self.batch.observation(out), {}
+        return self.batch.observation(out), self._step_info()
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if not self._seeded:
             raise ResetNeeded("call reset() before step()")
-        out, info = self.batch.outputs(), {}
-        if self.batch.step(actions, out):
-            info = dict.fromkeys(self._masks, out.ended)
+        out = self.batch.outputs()
+        ended, info = self.batch.step(actions, out), self._step_info()
+        if ended:
+            info.update(dict.fromkeys(self._masks, out.ended))
             info.update(zip(self._keys, (out.succeeded, self.batch.reasons(out), *out.summary), strict=True))
         return self.batch.observation(out), out.rewards, out.terminated, out.truncated, info
 
@@ -61,6 +62,12 @@ class TaskVectorEnv(VectorEnv):
         return (
             tuple(interface.frame(self.task, self.batch, i) for i in range(self.num_envs)) if self.render_mode else None
         )
+
+    def _step_info(self) -> dict[str, Any]:
+        if not self.batch.rules.shown:
+            return {}
+        shown = self.batch.shown()
+        return shown | {f"_{name}": np.ones(self.num_envs, bool) for name in shown}
 
     def _streams(self, seed: Any) -> np.ndarray:
         if np.ndim(seed) == 0:

@@ -10,6 +10,7 @@ import numpy as np
 from skidpad.common.errors import InputError
 from skidpad.common.files import PUBLISHED, checksum, load_arrays, save_arrays
 from skidpad.policy.eye import Eye, convolve
+from skidpad.policy.surveyor import Surveyor
 
 ACTIVATIONS = {"relu": lambda x: np.maximum(x, 0, out=x), "tanh": lambda x: np.tanh(x, out=x)}
 BEST = Path("policies", "best.safetensors")  # inside a run folder
@@ -25,9 +26,21 @@ class Policy:
     arrays: dict[str, np.ndarray]
 
     def predict(
-        self, observation: Any, state: None = None, episode_start: Any = None, deterministic: bool = False
-    ) -> tuple[np.ndarray, None]:
-        """Actions for one observation or a batch, and the policy's memory (this kind has none). As in SB3."""
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, Any]:
+        """Actions for one observation or a batch, and the memory to pass back as `state`, as in SB3.
+
+        Only a landscaping policy has a memory. It forgets where `episode_start` is true.
+        """
+        if not (surveyor := self.surveyor):
+            return self._act(observation, deterministic), None
+        memory = surveyor.first_memory(*np.shape(observation)[:-1])
+        if state is not None:
+            memory = surveyor.forget(state, False if episode_start is None else episode_start)
+        actions = self._act(surveyor.encode(observation, memory), deterministic)
+        return actions, surveyor.remember(memory, actions)
+
+    def _act(self, observation: Any, deterministic: bool) -> np.ndarray:
         arrays, x = self.arrays, self._look(self.eye, observation) if self.eye else self._normalise(observation)
         for layer in range(self._layers):
             x = ACTIVATIONS[self.header["activation"]](x) if layer else x
@@ -37,11 +50,15 @@ class Policy:
             x += arrays["action_deviation"] * np.random.standard_normal(x.shape)
         actions = np.clip(x, arrays["action_low"], arrays["action_high"])
         shared = not self.eye and actions.ndim > np.ndim(observation)
-        return actions.reshape(*actions.shape[:-2], -1) if shared else actions, None
+        return actions.reshape(*actions.shape[:-2], -1) if shared else actions
 
     @cached_property
     def eye(self) -> Eye | None:
         return Eye(**self.header["eye"]) if "eye" in self.header else None
+
+    @cached_property
+    def surveyor(self) -> Surveyor | None:
+        return Surveyor(**self.header["surveyor"]) if "surveyor" in self.header else None
 
     def save(self, path: Path) -> None:
         save_arrays(path, "policy", self.header, self.arrays)
@@ -72,8 +89,8 @@ class Policy:
 
     def _normalise(self, observation: Any) -> np.ndarray:
         """A policy that a team shares takes the whole team's observation, or one member's part of it."""
-        size, limit = len(self.header["observation"]), self.header["observation_clip"]
-        agents = self.header.get("agents", 1)
+        agents, limit = self.header.get("agents", 1), self.header["observation_clip"]
+        size = agents * len(self.arrays["observation_mean"])
         if agents > 1 and np.shape(observation)[-1:] == (size,):
             observation = np.reshape(observation, (*np.shape(observation)[:-1], agents, -1))
         if np.shape(observation)[-1:] != (size // agents,):

@@ -7,7 +7,7 @@ from typing import Any
 from skidpad.common.errors import InputError, unknown
 from skidpad.common.files import PUBLISHED
 from skidpad.common.nested import merge
-from skidpad.engine.trees import leaf_names, leaves
+from skidpad.engine.trees import leaves
 from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy, load_policy
 from skidpad.study.folder import INPUTS
@@ -65,7 +65,7 @@ def teacher_for(task: Task, source: str) -> Policy | None:
     """None for the reference. A teacher may see what its student sees, or the task's state observation."""
     teacher = _published(task) if source == "published" else load_controller(source)
     if isinstance(teacher, Policy):
-        teacher.check_fits(task.id, task.version, task.observation_layout(), leaf_names(task.rules.observation))
+        teacher.check_fits(task.id, task.version, task.observation_layout(), task.rules.observation_names())
         _check_action(task, teacher)
         return teacher
     if teacher != "reference":

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from skidpad.common.files import read_json, write
 from skidpad.study.evidence import DATA, INDEX, TIRES
-from skidpad.study.plotting import COMPOUND_COLOURS, draw_from_above, house_style, panels, save
+from skidpad.study.plotting import COMPOUND_COLOURS, bed_figure, draw_from_above, house_style, panels, save
 from skidpad.study.runs import read_table
 from skidpad.study.tables import slug, tables
 
@@ -48,6 +48,8 @@ def _figures(data: Path) -> Iterator[tuple[str, Figure]]:
         for condition in episodes[label].condition.unique()
     }
     yield "Racing lines and paths", _paths(paths)
+    if beds := {label.replace(", ", ",\n"): each["beds"] for label, each in paths.items() if "beds" in each}:
+        yield "Beds", bed_figure(beds)
 
 
 def _learning_curves(curves: dict[str, pd.DataFrame]) -> Figure:

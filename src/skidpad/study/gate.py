@@ -17,7 +17,7 @@ def run_gate(task: Task, episodes: int, seed: int) -> dict[str, Any]:
     identity = [settings, task.identity(), code_hash(__name__, task.__module__)]
     with open_run("gate", task.id, settings | {"env": task.model_dump(mode="json")}, identity) as run:
         scores = {name: summarise(task, play(task, name, episodes, seed, Purpose.GATE)) for name in SCRIPTED}
-        failures = objections(scores)
+        failures = objections(scores) + task.margin_missed(scores)
         failures += task.shortcomings() if failures else []
         result = {"task": task.id, "seed": seed, "passed": not failures, "failures": failures} | scores
         write_json(run.folder / "gate.json", result)

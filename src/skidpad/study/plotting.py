@@ -61,3 +61,22 @@ def draw_from_above(axes: Axes, drawing: dict[str, Any]) -> None:
     axes.autoscale()
     axes.set(aspect="equal", adjustable="datalim", xlabel="x", ylabel="y")
     axes.grid(False)
+
+
+def bed_figure(beds: dict[str, dict[str, Any]]) -> Figure:
+    """A row for each set of `beds`: before, after, the target, and what is still wrong."""
+    figure = Figure(figsize=(13.5, 3.2 * len(beds)), layout="constrained")
+    for row, (label, maps) in zip(figure.subplots(len(beds), 4, squeeze=False), beds.items(), strict=True):
+        before, after, target = (np.array(maps[name]).T for name in ("before", "after", "target"))
+        show = {"origin": "lower", "extent": (-2, 2, -2, 2)}
+        for axes, title, heights in zip(row, ("before", "after", "target"), (before, after, target), strict=False):
+            image = axes.imshow(heights, cmap="cividis", vmin=40, vmax=280, **show)
+            axes.set_title(title)
+        figure.colorbar(image, ax=row[2], label="height, mm", extend="both")
+        error = row[3].imshow(after - target, cmap="RdBu_r", vmin=-100, vmax=100, **show)
+        figure.colorbar(error, label="mm", extend="both")
+        row[3].set_title("after, less the target")
+        row[0].set_ylabel(label)
+        for axes in row:
+            axes.grid(False)
+    return figure

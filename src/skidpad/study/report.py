@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from skidpad.common.files import write
 from skidpad.envs.outside import Outside
 from skidpad.study.evaluation import Played
-from skidpad.study.plotting import draw_from_above, house_style, panels, save
+from skidpad.study.plotting import bed_figure, draw_from_above, house_style, panels, save
 from skidpad.study.tables import markdown, plain_text, slug
 from skidpad.study.traces import Trace, first_episode
 from skidpad.tasks.task import Task
@@ -102,6 +102,8 @@ def _figures(episodes: pd.DataFrame, traces: dict[str, Trace]) -> Iterator[tuple
             draw_from_above(axes, trace.drawing)
             axes.set_title(f"{name}: first episode")
         yield "Racing line" if "lap_time" in episodes else "Path", figure
+    if beds := {name: trace.drawing["beds"] for name, trace in traces.items() if "beds" in trace.drawing}:
+        yield "The bed", bed_figure(beds)
     if "final_wear" in episodes:
         states = pd.concat({name: trace.states for name, trace in traces.items()}, names=["driver"]).reset_index()
         yield from _wear_figures(states.rename(columns={"stint.wear": "wear", "sample.lap": "lap"}))

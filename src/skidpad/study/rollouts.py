@@ -70,10 +70,17 @@ def headline(summary: dict[str, Any], prefix: str) -> dict[str, float | None]:
 
 
 def actor(controller: Controller, batch: Batch, seed: int, first: int = 0) -> Callable[[Any], np.ndarray]:
-    """The function from each step's observations to its actions."""
+    """The function from each step's observations to its actions, for one episode in each slot."""
     low, high, steps = np.array(leaves(batch.rules.low)), np.array(leaves(batch.rules.high)), count()
     if isinstance(controller, Policy):
-        return lambda observations: controller.predict(observations, deterministic=True)[0]
+        memory = None
+
+        def act(observations: Any) -> np.ndarray:
+            nonlocal memory
+            actions, memory = controller.predict(observations, memory, deterministic=True)
+            return actions
+
+        return act
     return {
         "reference": lambda _: batch.reference_actions(),
         "idle": lambda _: np.zeros(batch.action_shape, np.float32),

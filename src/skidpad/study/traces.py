@@ -15,16 +15,19 @@ from skidpad.worlds.scene import Shape
 
 class Trace(NamedTuple):
     states: pd.DataFrame  # a row a step: `time`, and each leaf of the state
-    drawing: dict[str, Any]  # the `path` as rows of x, y and speed, and the shapes on the `ground`
+    drawing: dict[str, Any]  # the `path` as rows of x, y and speed, and the shapes on the `ground`; any `beds`, in mm
 
 
 def first_episode(task: Task, controller: Controller, seed: int) -> Trace:
     rows: list[np.ndarray] = []
     ground: list[Shape] = []
+    maps: dict[str, np.ndarray] = {}
 
     def note(batch: Batch, *_: Any) -> None:
         if not rows:
             ground.extend(task.scene(batch.job.params, batch.state()).ground)
+        if now := task.maps(batch.job.params, batch.state()):
+            maps.update(before=maps.get("before", now["now"]), after=now["now"], target=now["target"])
         rows.append(batch.states()[0].copy())
 
     play(task, controller, 1, seed, Purpose.EVALUATION, note)
@@ -32,6 +35,8 @@ def first_episode(task: Task, controller: Controller, seed: int) -> Trace:
     path = states.filter(like=f"{task.position}.").to_numpy()
     speeds = np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1) / task.period
     drawing = {"path": np.column_stack([path[:, :2], speeds]).round(3).tolist(), "ground": plain_shapes(ground)}
+    if maps:
+        drawing["beds"] = {name: np.round(1e3 * heights).astype(int).tolist() for name, heights in maps.items()}
     return Trace(states.assign(time=task.period * (1 + states.index)), drawing)
 
 

@@ -35,7 +35,7 @@ def show(session: Session, episodes: int | None, by_hand: bool) -> None:
     if by_hand:
         for name, control in zip(task.control_names(), task.controls, strict=True):
             print(f"{name}: {control.describe()}")
-    print("R begins the next episode; Esc leaves.")
+    print("R or L begins the next episode; Esc leaves.")
     with Window(f"Skidpad: {task.id}", task.period) as window:
         while (steps := window.show(draw(session.scene()))) is not None:
             for _ in range(steps):

@@ -10,6 +10,8 @@ class Control(NamedTuple):
     more: str
     axis: str  # "leftx", "lefty", "rightx", "righty", "lefttrigger" or "righttrigger"; "-" first turns it round
     gain: float = 1.0  # the action at a key press, or at the end of the axis
+    puck: str = ""  # a SpaceMouse's axis: "x", "y", "z", "rx", "ry" or "rz", and likewise "-" first
 
     def describe(self) -> str:
-        return f"{' / '.join(filter(None, (self.less, self.more)))}, or the gamepad's {self.axis.lstrip('-')}"
+        keys, puck = " / ".join(filter(None, (self.less, self.more))), self.puck.lstrip("-")
+        return f"{keys}, or the gamepad's {self.axis.lstrip('-')}" + (f", or a SpaceMouse's {puck}" if puck else "")

@@ -26,6 +26,7 @@ ROVERS = (
     "pragyan",
     "raph_rover",
 )
+DOZERS = ("raph_rover+raph_shovel",)
 SPACECRAFT = (
     "cubesat",
     "satellite_mockup",
@@ -80,6 +81,11 @@ TASKS = {
         "ground.formation_decentralized:DecentralizedFormation", ROVERS, "The same, with each rover on its own view"
     ),
     "_ground": Entry("ground.template:GroundTemplate", ROVERS, "The template for rovers: reach a point and stay"),
+    "terrain_landscaping": Entry(
+        "landscaping.general:Landscaping", DOZERS, "Cut and fill a bed of soil to a drawn plan"
+    ),
+    "terrain_landscaping_crater": Entry("landscaping.crater:Crater", DOZERS, "Fill a crater from a pile of soil"),
+    "terrain_landscaping_mound": Entry("landscaping.mound:Mound", DOZERS, "Clear a mound off a bed of soil"),
     "orbital_waypoint_navigation": Entry(
         "orbital.waypoint_navigation:OrbitalWaypointNavigation",
         led_by("satellite_mockup", SPACECRAFT),

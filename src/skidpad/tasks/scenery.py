@@ -33,10 +33,10 @@ def placed(body: Body, points: Any) -> np.ndarray:
     return np.array(body.position) + np.asarray(points) @ np.array(matrix(body.attitude)).T
 
 
-def facets(points: np.ndarray, colour: Colour) -> list[Shape]:
+def facets(points: np.ndarray, colour: Colour, chosen: Any = slice(None)) -> list[Shape]:
     """A grid of points, of shape (x, y, 3), as ground under a low sun."""
     corners = [points[:-1, :-1], points[1:, :-1], points[1:, 1:], points[:-1, 1:]]
-    return _shaded(np.stack(corners, axis=2).reshape(-1, 4, 3), colour)
+    return _shaded(np.stack(corners, axis=2).reshape(-1, 4, 3)[chosen], colour)
 
 
 def draped(terrain: Terrain, ground: Ground, places: np.ndarray) -> np.ndarray:

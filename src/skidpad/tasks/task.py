@@ -16,6 +16,7 @@ from skidpad.engine.pixels import Imager, PixelBatch
 from skidpad.engine.rules import Rules
 from skidpad.engine.trees import leaf_names
 from skidpad.policy.eye import Eye
+from skidpad.policy.surveyor import Surveyor
 from skidpad.tasks.controls import Control
 from skidpad.tasks.randomisation import Randomisation
 from skidpad.vehicles.presets import is_file_name
@@ -100,6 +101,18 @@ class Task(Settings):
         """What keeps this robot from the task, as far as its figures show. A failed gate says so."""
         return []
 
+    def margin_missed(self, scores: dict[str, dict[str, Any]]) -> list[str]:
+        """Any further reason for the gate to fail, from its summaries of `reference`, `idle` and `random`."""
+        return []
+
+    def maps(self, p: Any, s: Any) -> dict[str, np.ndarray]:
+        """For a task that reshapes the ground: its heights by (x, y), `now` and as the `target`."""
+        return {}
+
+    def surveyor(self) -> Surveyor | None:
+        """How a policy reads this task's maps, if it has any."""
+        return None
+
     def control_names(self) -> list[str]:
         return leaf_names(type(self.rules.low))[: len(self.controls)]
 
@@ -120,7 +133,7 @@ class Task(Settings):
         )
 
     def observation_layout(self) -> list[str]:
-        return self.imager.names(self.frames) if self.frames else leaf_names(self.rules.observation)
+        return self.imager.names(self.frames) if self.frames else self.rules.observation_names()
 
     def eye(self) -> Eye | None:
         """How a policy looks at this task's images, if it has any."""

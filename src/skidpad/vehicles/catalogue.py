@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from skidpad.engine.trees import leaf_names, leaves
-from skidpad.vehicles import car, multirotor, rover_presets, spacecraft_presets, wing
+from skidpad.vehicles import car, dozer, multirotor, rover_presets, spacecraft_presets, wing
 from skidpad.vehicles.presets import Sources
 
 ESTIMATED = "estimated"
@@ -21,6 +21,7 @@ def catalogue() -> dict[str, Robot]:
         "rotorcraft": (_figures(multirotor.AIRFRAMES), multirotor.SOURCES),
         "wing": (_figures(wing.WINGS), wing.SOURCES),
         "rover": (_figures(rover_presets.ROVERS), rover_presets.SOURCES),
+        "dozer": (dozer.FIGURES, dozer.SOURCES),
         "spacecraft": (craft, spacecraft_presets.SOURCES),
     }
     return {

@@ -121,9 +121,27 @@ class Rover(Tree):
 @kernel
 def park(p: Machine, ground: Ground, conditions: Conditions, at: Vec2, yaw: float, skid: Vec) -> Rover:
     """Standing on the ground with its wheels still. `skid` is its velocity's x and y, and its rate of turn."""
+    a, b, c, d = sides(p, at, yaw)
+    heights = (
+        surface.elevation(p.terrain, ground, a),
+        surface.elevation(p.terrain, ground, b),
+        surface.elevation(p.terrain, ground, c),
+        surface.elevation(p.terrain, ground, d),
+    )
+    return stand(p, ground, conditions, at, yaw, skid, heights)
+
+
+@kernel
+def sides(p: Machine, at: Vec2, yaw: float) -> tuple[Vec2, Vec2, Vec2, Vec2]:
+    """The middles of its front, back, left and right."""
     ahead, aside = direction(yaw) * p.half_size.x, turn(direction(yaw), Vec2(0.0, p.half_size.y))
-    front, back = surface.elevation(p.terrain, ground, at + ahead), surface.elevation(p.terrain, ground, at - ahead)
-    left, right = surface.elevation(p.terrain, ground, at + aside), surface.elevation(p.terrain, ground, at - aside)
+    return at + ahead, at - ahead, at + aside, at - aside
+
+
+@kernel
+def stand(p: Machine, ground: Ground, conditions: Conditions, at: Vec2, yaw: float, skid: Vec, heights: Any) -> Rover:
+    """As `park`, given the ground's `heights` under its `sides`."""
+    front, back, left, right = heights
     roll, pitch = atan2(left - right, 2.0 * p.half_size.y), atan2(back - front, 2.0 * p.half_size.x)
     attitude, still, velocity = from_euler(roll, pitch, yaw), Vec(0.0, 0.0, 0.0), Vec(skid.x, skid.y, 0.0)
     z = 0.5 * max(front + back, left + right) + p.ride_height / matrix(attitude).z.z
@@ -141,7 +159,7 @@ def twist(p: Machine, action: Drive) -> Vec2:
 
 
 @kernel
-def _command(p: Machine, s: Rover, a: Drive) -> Command:
+def command(p: Machine, s: Rover, a: Drive) -> Command:
     change = a - s.command.action
     return Command(a, 0.5 * dot(change, change), s.chassis.body.velocity)
 
@@ -234,12 +252,15 @@ def _substeps(p: Machine) -> int:
     return p.substeps
 
 
+AIM = Over("wheels", _aim, _wheels)
+BEAR = Over("wheels", _bear, _wheels_and_hull, tally="chassis.load")
+MOVE = Update("chassis", _move)
 _SUBSTEP = (
     _feeling(surface.FLAT, surface.touch_flat),
     _feeling(surface.ROUGH, surface.touch_rough),
     _feeling(surface.COURSE, surface.touch_course),
     _feeling(surface.MAPPED, surface.touch_map),
-    Over("wheels", _bear, _wheels_and_hull, tally="chassis.load"),
-    Update("chassis", _move),
+    BEAR,
+    MOVE,
 )
-PASSES = (Update("command", _command), Over("wheels", _aim, _wheels), Repeat(_substeps, _SUBSTEP))
+PASSES = (Update("command", command), AIM, Repeat(_substeps, _SUBSTEP))

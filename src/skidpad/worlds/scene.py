@@ -1,6 +1,7 @@
 """A picture of a task, as flat shapes in space. Drawing it is `skidpad.view`'s job."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,6 +41,10 @@ class Camera:
     def towards(self) -> np.ndarray:
         """The direction from the scene to the camera."""
         return np.cross(*self.axes())
+
+    def nearness(self, point: Any) -> float:
+        """Larger for a point that hides others."""
+        return float(np.dot(point, self.towards()))
 
 
 @dataclass(frozen=True)

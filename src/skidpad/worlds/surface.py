@@ -52,14 +52,14 @@ def touch_rough(terrain: Terrain, ground: Ground, centre: Vec, radius: float) ->
     (x, y), size = nearest_rock(terrain.rocks, ground, at)
     from_rock = Vec(x, y, centre.z - below + slope.x * x + slope.y * y)
     rock = _off_point(from_rock, radius + size) * flag(size > 0.0)
-    return Touch(_off_plane(centre.z - below, slope, radius) + rock, 1.0)
+    return Touch(off_plane(centre.z - below, slope, radius) + rock, 1.0)
 
 
 @kernel
 def touch_course(terrain: Terrain, ground: Ground, centre: Vec, radius: float) -> Touch:
     tile = tile_at(ground, level(centre))
     here = section(tile)
-    floor = _off_plane(centre.z - here.height, tile.outward * here.slope, radius)
+    floor = off_plane(centre.z - here.height, tile.outward * here.slope, radius)
     out, _, up = _off_edge(here.inner, here.height, tile.ring, centre.z, radius) + _off_edge(
         here.outer, here.height, tile.ring, centre.z, radius
     )
@@ -75,7 +75,7 @@ def touch_map(terrain: Terrain, ground: Ground, centre: Vec, radius: float) -> T
         _mapped(terrain, ground, at + east) - _mapped(terrain, ground, at - east),
         _mapped(terrain, ground, at + north) - _mapped(terrain, ground, at - north),
     )
-    return Touch(_off_plane(centre.z - _mapped(terrain, ground, at), rise * (1.0 / radius), radius), 1.0)
+    return Touch(off_plane(centre.z - _mapped(terrain, ground, at), rise * (1.0 / radius), radius), 1.0)
 
 
 @kernel
@@ -110,7 +110,7 @@ def _survey(terrain: Terrain, ground: Ground, places: np.ndarray, found: np.ndar
 
 
 @kernel
-def _off_plane(above: float, slope: Vec2, radius: float) -> Vec:
+def off_plane(above: float, slope: Vec2, radius: float) -> Vec:
     upright = 1.0 / norm(Vec(slope.x, slope.y, 1.0))
     return Vec(-slope.x, -slope.y, 1.0) * (upright * max(radius - above * upright, 0.0))
 

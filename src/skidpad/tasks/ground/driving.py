@@ -48,7 +48,7 @@ class Ending(IntEnum):
 class GroundTask(Task):
     robots: ClassVar[tuple[str, ...]] = ROVERS
     position = "rover.chassis.body.position"
-    controls = (Control("s", "w", "-lefty"), Control("d", "a", "-leftx"))
+    controls = (Control("s", "w", "-lefty", puck="-y"), Control("d", "a", "-leftx", puck="-rz"))
     varies = ("terrain", "friction", "mass")
     pushed = (r"body\.velocity\.[xy]", r"body\.spin\.z")
 

@@ -18,10 +18,10 @@ _CHART_REACH = 20.0
 
 def scene(machine: Machine, rovers: list[Rover], marks: list[Shape], soil: Colour, span: float, caption: str) -> Scene:
     terrain, ground = machine.terrain, rovers[0].ground
-    centre = np.nan_to_num(np.mean([each.chassis.body.position for each in rovers], axis=0))
+    centre = np.nan_to_num(np.mean([tuple(each.chassis.body.position) for each in rovers], axis=0))
     camera = Camera(centre, span, azimuth=2.0, elevation=0.75)
-    further_first = sorted(range(len(rovers)), key=lambda i: np.dot(rovers[i].chassis.body.position, camera.towards()))
-    machines = [shape for i in further_first for shape in _rover(machine, rovers[i], TEAM[i], camera)]
+    further_first = sorted(range(len(rovers)), key=lambda i: camera.nearness(rovers[i].chassis.body.position))
+    machines = [shape for i in further_first for shape in rover_shapes(machine, rovers[i], TEAM[i], camera)]
     land = terrain_in_view(terrain, ground, soil, camera)
     return Scene(camera, dimmed(soil, 0.5), _contours(_Same(terrain), ground), land + marks + machines, caption)
 
@@ -32,7 +32,7 @@ def target(p: Any, ground: Ground, at: Vec2, radius: float, facing: Vec2 | None 
     return [Shape(draped(p.machine.terrain, ground, line), GREEN, width=2) for line in lines]
 
 
-def _rover(machine: Machine, rover: Rover, colour: Colour, camera: Camera) -> list[Shape]:
+def rover_shapes(machine: Machine, rover: Rover, colour: Colour, camera: Camera) -> list[Shape]:
     body, (length, width) = rover.chassis.body, machine.half_size
     sag, parts = machine.mounts[0].radius - machine.ride_height - machine.mounts[0].hub.z, []
     for mount, wheel in zip(machine.mounts[: machine.wheels], rover.wheels, strict=False):
@@ -46,7 +46,7 @@ def _rover(machine: Machine, rover: Rover, colour: Colour, camera: Camera) -> li
     )
     hull = [*box(body, (1.05 * length, 0.8 * width, thickness), colour, camera), Shape(nose, (250, 250, 250))]
     parts.append((np.array(body.position) + 0.3 * width * camera.towards(), hull))
-    return [shape for _, shapes in sorted(parts, key=lambda part: part[0] @ camera.towards()) for shape in shapes]
+    return [shape for _, shapes in sorted(parts, key=lambda part: camera.nearness(part[0])) for shape in shapes]
 
 
 class _Same:

@@ -284,9 +284,9 @@ class OrbitalEvasion(OrbitalTask):
         camera, body = Camera((0, 0, -25), span=80, azimuth=math.pi / 2 + 0.3, elevation=0.1), flying.body_of(s.craft)
         things = [(body.position, scenery.craft(p.ship, s.craft, TEAM[0], camera))]
         for at, _ in s.rocks:
-            shade = dimmed(scenery.ROCK, 1 + 0.035 * float(np.clip(np.dot(at, camera.towards()), -15, 15)))
+            shade = dimmed(scenery.ROCK, 1 + 0.035 * float(np.clip(camera.nearness(at), -15, 15)))
             things.append((at, [Shape(ball(at, float(KEEP_OUT), camera), shade)]))
-        actors = [shape for _, each in sorted(things, key=lambda t: np.dot(t[0], camera.towards())) for shape in each]
+        actors = [shape for _, each in sorted(things, key=lambda t: camera.nearness(t[0])) for shape in each]
         target = scenery.goal(Vec(0.0, 0.0, -float(TARGET_DEPTH)), 2.0, camera)
         return scenery.in_space(
             camera, actors + target, f"{norm(to_target(s)):.1f} m to go   {clearance(s):.1f} m clear"

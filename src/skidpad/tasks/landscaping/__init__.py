@@ -1,0 +1,1 @@
+"""Tasks for a rover that moves soil."""
