@@ -75,16 +75,16 @@ def race(contestants: dict[str, Contestant], clock=time.perf_counter) -> dict[st
         for name, (step, size) in contestants.items():
             start, deadline, steps = clock(), time.perf_counter() + SECONDS, 0
             while time.perf_counter() < deadline:
-                for _ in range(10):
+                for _ in range(calls := 1 if size > 20_000 else 10):
                     step()
-                steps += 10 * size
+                steps += calls * size
             rates[name].append(steps / (clock() - start))
     return {name: statistics.median(each[1:]) for name, each in rates.items()}  # the first round warms up
 
 
 def report(rates: dict[str, float], against: dict[str, str]) -> None:
     for name, rate in rates.items():
-        ratio = f"{rate / rates[against[name]]:12,.2f} x {against[name]}" if name in against else ""
+        ratio = f"{rate / rates[against[name]]:12,.4g} x {against[name]}" if name in against else ""
         print(f"{name:44}{rate:14,.0f} steps/s{ratio}", flush=True)
 
 
@@ -132,6 +132,31 @@ def space() -> None:
     report(race(contestants), dict.fromkeys(contestants, "hover, 4,096 envs"))
 
 
+def dozing(task, **config) -> Contestant:
+    """Replays the reference's episodes, since random actions would seldom put the blade in the soil."""
+    envs, recorded = gymnasium.make_vec(f"skidpad/{task}-v0", 256, threads=1, **config), []
+    envs.reset(seed=0)
+    for _ in range(envs.task.max_steps):
+        recorded.append(envs.batch.reference_actions())
+        envs.step(recorded[-1])
+
+    def episode():
+        envs.reset(seed=0)
+        for each in recorded:
+            envs.step(each)
+
+    return episode, 256 * len(recorded)
+
+
+def soil() -> None:
+    contestants = {"hover, 4,096 envs": batched("hover", 4096, 1)}
+    contestants |= {task: dozing(task) for task in TASKS if "landscaping" in task}
+    contestants["the crater, randomized"] = dozing(
+        "terrain_landscaping_crater", external_heightmap={"profile": "randomized"}
+    )
+    report(race(contestants), dict.fromkeys(contestants, "hover, 4,096 envs"))
+
+
 def camera() -> None:
     if not find_spec("envpool"):
         print("envpool is not installed, so the camera has no peer: pip install envpool")
@@ -151,6 +176,7 @@ if __name__ == "__main__":
     beside("pitwall", "CarRacing-v3, drawing off", car_racing_undrawn())
     aircraft()
     space()
+    soil()
     camera()
     for task in ("hover", "pitwall"):
         first_step(task)

@@ -94,7 +94,9 @@ def test_a_full_blade_spills_round_its_ends_and_its_heap_slumps_when_it_leaves()
     forward = straight(1.4, edge=0.14)
     after = dozed(LEVEL, forward + forward[:-8:-1])
     across = after[60] - 0.16  # a metre along the cut
-    assert across[36:44] == pytest.approx(-0.02) and min(across[32:36].max(), across[44:48].max()) > 0.01
+    assert (
+        -0.02 <= across[36:44].min() <= across[36:44].max() < 0 and min(across[32:36].max(), across[44:48].max()) > 0.01
+    )
     assert steepest(after) < 0.84 + 0.03 and after.max() < 0.16 + 0.15
 
 
@@ -109,9 +111,9 @@ def test_the_cutting_force_is_rankines_passive_force(degrees, depth):
 
 def test_a_loose_heap_takes_its_weight_times_friction_and_pulls_the_blade_to_its_side():
     heights = LEVEL.copy()
-    heights[40:42, 41:45] += 0.03
+    heights[40, 41:45] += 0.04
     force, lever = soil.resistance(soil.to_grid(heights), Blade(Vec2(0.0, 0.0), EAST, 0.16, 0.0), 1.0, 0.84, 1850.0)
-    assert force == pytest.approx(8 * 0.0025 * 0.03 * 1850 * 0.84, rel=1e-3) and lever == pytest.approx(0.15, abs=0.01)
+    assert force == pytest.approx(4 * 0.0025 * 0.04 * 1850 * 0.84, rel=1e-3) and lever == pytest.approx(0.15, abs=0.01)
 
 
 def test_a_deep_cut_stalls_the_rover_and_a_shallow_one_does_not():

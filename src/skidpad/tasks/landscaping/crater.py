@@ -30,26 +30,26 @@ class Crater(FixedTask):
     parts = ("crater_", "pile_", "soil_friction")
     start_at = Vec2(-0.9, 0.0)
     habits = Habits(
-        start_aside=Vec(0.33, -0.05, -0.39),
-        end_aside=Vec(-0.07, 0.1, -0.11),
-        run_up=Vec(-0.2, -0.03, -0.36),
-        overrun=Vec(-0.14, -0.32, 0.16),
+        start_aside=Vec(0.37, -0.03, -0.53),
+        end_aside=Vec(-0.13, 0.1, -0.08),
+        run_up=Vec(-0.31, 0.02, -0.41),
+        overrun=Vec(-0.29, -0.29, 0.27),
         depth=Vec(0.0, 0.0, 0.0),
-        lookahead=Vec2(0.51, 0.18),
+        lookahead=Vec2(0.53, 0.31),
         fill=0.0,
-        skim=-0.001,
-        load=0.67,
-        relief=3.33,
-        clearance=0.045,
-        foresight=0.036,
-        patience=Vec2(0.28, 0.05),
-        cruise=1.67,
-        astray=1.67,
+        skim=0.0,
+        load=0.58,
+        relief=1.81,
+        clearance=0.049,
+        foresight=0.042,
+        patience=Vec2(0.34, 0.05),
+        cruise=1.7,
+        astray=1.62,
         thrift=0.0,
     )
     training: ClassVar[dict[str, Any]] = {
-        "dagger": {"steps": 4_000_000, "evaluations": 8, "algo": site.IMITATOR},
-        "ppo": {"steps": 8_000_000, "evaluations": 8, "algo": site.LEARNER},
+        "dagger": {"steps": 2_000_000, "evaluations": 8, "algo": site.IMITATOR},
+        "ppo": {"steps": 6_000_000, "evaluations": 8, "algo": site.LEARNER},
     }
     rules = site.rules(start=fixed.start, succeeded=succeeded, reference=fixed.reference)
 

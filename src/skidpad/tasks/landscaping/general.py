@@ -214,26 +214,26 @@ class Landscaping(LandscapingTask):
     id = "terrain_landscaping"
     graded = range(_GRADED)
     habits: ClassVar[Habits] = Habits(
-        start_aside=Vec(-0.41, 0.02, 0.43),
-        end_aside=Vec(0.26, 0.03, -0.08),
-        run_up=Vec(0.25, 0.59, -0.38),
-        overrun=Vec(0.3, -0.36, 0.15),
-        depth=Vec(0.38, 0.63, 1.18),
-        lookahead=Vec2(1.39, 0.36),
-        fill=0.01,
-        skim=-0.006,
-        load=0.72,
-        relief=11.51,
-        clearance=0.018,
-        foresight=0.065,
-        patience=Vec2(0.04, 0.02),
-        cruise=1.54,
-        astray=0.93,
-        thrift=0.48,
+        start_aside=Vec(-0.49, 0.05, 0.4),
+        end_aside=Vec(0.24, 0.05, -0.05),
+        run_up=Vec(0.07, 0.49, -0.35),
+        overrun=Vec(-0.07, -0.35, 0.05),
+        depth=Vec(0.59, 0.44, 0.86),
+        lookahead=Vec2(1.67, 0.62),
+        fill=0.1,
+        skim=-0.008,
+        load=0.69,
+        relief=6.44,
+        clearance=0.019,
+        foresight=0.066,
+        patience=Vec2(0.04, 0.1),
+        cruise=1.49,
+        astray=0.91,
+        thrift=0.3,
     )
     training: ClassVar[dict[str, Any]] = {
-        "dagger": {"steps": 12_000_000, "evaluations": 8, "algo": site.IMITATOR},
-        "ppo": {"steps": 8_000_000, "evaluations": 8, "algo": site.LEARNER},
+        "dagger": {"steps": 8_000_000, "evaluations": 8, "algo": site.IMITATOR},
+        "ppo": {"steps": 6_000_000, "evaluations": 8, "algo": site.LEARNER},
     }
     rules = site.rules(start=start, succeeded=site.beats_idle, reference=reference, check=check)
 

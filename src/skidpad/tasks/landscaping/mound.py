@@ -28,26 +28,26 @@ class Mound(FixedTask):
     parts = ("mound_", "soil_friction")
     start_at = Vec2(-0.9, -0.2)
     habits = Habits(
-        start_aside=Vec(-0.55, 0.09, -0.02),
-        end_aside=Vec(0.54, -0.33, 0.14),
-        run_up=Vec(0.45, -0.27, -0.26),
-        overrun=Vec(-0.16, 0.02, 0.27),
+        start_aside=Vec(-0.33, 0.0, 0.2),
+        end_aside=Vec(0.45, -0.33, 0.23),
+        run_up=Vec(0.33, -0.13, -0.21),
+        overrun=Vec(-0.24, 0.31, 0.21),
         depth=Vec(0.0, 0.0, 0.0),
-        lookahead=Vec2(0.87, 0.99),
+        lookahead=Vec2(0.8, 0.74),
         fill=0.0,
-        skim=0.011,
-        load=0.78,
-        relief=15.13,
-        clearance=0.041,
-        foresight=0.189,
-        patience=Vec2(0.43, 0.46),
-        cruise=2.45,
-        astray=1.63,
+        skim=0.01,
+        load=0.81,
+        relief=11.76,
+        clearance=0.039,
+        foresight=0.19,
+        patience=Vec2(0.29, 0.27),
+        cruise=2.2,
+        astray=1.71,
         thrift=0.0,
     )
     training: ClassVar[dict[str, Any]] = {
         "dagger": {"steps": 4_000_000, "evaluations": 8, "algo": site.IMITATOR},
-        "ppo": {"steps": 8_000_000, "evaluations": 8, "algo": site.LEARNER},
+        "ppo": {"steps": 6_000_000, "evaluations": 8, "algo": site.LEARNER},
     }
     rules = site.rules(start=fixed.start, reward=reward, succeeded=succeeded, reference=fixed.reference)
 

@@ -61,16 +61,12 @@ def operate(p: Any, s: Any, habits: Habits, reach: float, steps: float) -> Actio
     facing, along = unturn(line, blade.forward), unturn(line, place - start).x + dozer.BLADE_AHEAD
     aside = unturn(line, place + blade.forward * p.machine.half_size.x - start).y  # it turns about its front axle
 
-    if s.dozer.filter.limited.speed >= 0.0:
-        forward = along < norm(end - start) + _by(late, habits.overrun) and not _beyond(
-            place, blade.forward, reach - 0.2
-        )
-    else:
-        forward = along < -_by(late, habits.run_up) or _beyond(place, blade.forward * -1.0, reach - 0.3)
-    asked, speed = s.dozer.filter.smooth.speed, driving.planar_motion(s.rover).x
-    if abs(asked) > 0.2 and abs(speed) < 0.025 * abs(asked):  # stalled
-        forward = asked < 0.0
-    x, y = unturn(facing, Vec2(habits.lookahead.x, -aside) if forward else Vec2(habits.lookahead.y, aside))
+    room = Vec2(along + _by(late, habits.run_up), norm(end - start) + _by(late, habits.overrun) - along)
+    # Far from the line, it needs longer runs to get there.
+    forward = _goes_forward(s, reach, facing.x, room + 2.0 * max(abs(aside) - 0.5, 0.0))
+    # Facing the wrong way, it turns the same way round whether it goes forward or back.
+    swerve = clip(-aside / habits.lookahead.x if forward else aside / habits.lookahead.y, -1.2, 1.2)
+    x, y = unturn(facing, Vec2(1.0, swerve * flag(facing.x > 0.3)))
 
     digging = forward and abs(aside) < habits.astray and facing.x > 0.5
     too_low = _too_low(p, s, habits, 1.0 if forward else -1.0, digging, _by(late, habits.depth))
@@ -85,6 +81,21 @@ def operate(p: Any, s: Any, habits: Habits, reach: float, steps: float) -> Actio
     return Action(
         speed if forward else -speed, 3.0 * atan2(y, x), clip(150.0 * too_low, -1.0, 1.0) + habits.relief * strain
     )
+
+
+@kernel
+def _goes_forward(s: Any, reach: float, alignment: float, room: Vec2) -> bool:
+    """It keeps going until it stalls, nears a wall, or reaches the end of the run that it moves towards.
+
+    `room` is how far it is from the run's start and from its end.
+    """
+    way = 1.0 if s.dozer.filter.limited.speed >= 0.0 else -1.0
+    asked, speed = s.dozer.filter.smooth.speed, driving.planar_motion(s.rover).x
+    if abs(asked) > 0.2 and abs(speed) < 0.025 * abs(asked):
+        return asked < 0.0
+    walled = _beyond(driving.place_of(s.rover), s.dozer.footing.blade.forward * way, reach - 0.25 + 0.05 * way)
+    left = room.y if way * alignment > 0.0 else room.x
+    return (way > 0.0) != (walled or (left < 0.0 and abs(alignment) > 0.6))
 
 
 @kernel

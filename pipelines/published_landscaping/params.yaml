@@ -1,0 +1,30 @@
+# Makes the landscaping policies in models/published again, by imitating the reference.
+#
+# The crater and the mound have one fixed start. Their policies train from jittered starts through the randomized
+# mapper, so that the fixed episode, `exact`, is one that they have never played.
+seeds: [0]
+
+evaluation:
+  seed: 2027
+
+experiments:
+  crater:
+    task: terrain_landscaping_crater
+    overrides: &jittered
+      env:
+        start_jitter: 0.1
+        start_yaw_jitter: 0.1745
+        external_heightmap: {profile: randomized}
+    also_evaluate: &exact
+      exact:
+        episodes: 1
+        env:
+          start_jitter: 0
+          start_yaw_jitter: 0
+          external_heightmap: {profile: ideal}
+  mound:
+    task: terrain_landscaping_mound
+    overrides: *jittered
+    also_evaluate: *exact
+  general:
+    task: terrain_landscaping
