@@ -41,7 +41,9 @@ class Batch:
         size: int,
         threads: int | None = None,
         disturbance: Disturbance | None = None,
+        host: Callable[["Batch"], Callable[[np.ndarray], None]] | None = None,
     ) -> None:
+        """`host` makes a function that gets each step's actions first, to advance vehicles outside compiled code."""
         if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_SLOTS:
             raise InputError(f"the number of environments must be from 1 to {MAX_SLOTS:,}, not {size!r}")
         if threads is not None and (not isinstance(threads, int | np.integer) or threads < 1):
@@ -63,6 +65,7 @@ class Batch:
         self.threads = max(1, min(usable_threads(threads), blocks // enough))
         self.action_shape = (self.size, len(self.layout.action.names))
         self._disturber = disturbance and Disturber(disturbance, rules, self.layout, self.job, self.threads)
+        self.host = host and host(self)
         self._no_actions = np.empty((0, self.action_shape[1]), np.float32)
 
     def seed(self, seed: int, purpose: Purpose = Purpose.TRAINING, first_slot: int = 0) -> None:
@@ -93,10 +96,13 @@ class Batch:
         actions = np.ascontiguousarray(actions, np.float32)
         if actions.shape != self.action_shape:
             raise InputError(f"actions must have shape {self.action_shape}, not {actions.shape}")
-        if not self._disturber:
-            return self._run((self.job, actions, out))
-        ended = self._run((self.job, self._disturber.act(actions), out))
-        self._disturber.sense(out.observations)
+        if self._disturber:
+            actions = self._disturber.act(actions)
+        if self.host:
+            self.host(actions)
+        ended = self._run((self.job, actions, out))
+        if self._disturber:
+            self._disturber.sense(out.observations)
         return ended
 
     def restart(self, out: Outputs) -> None:

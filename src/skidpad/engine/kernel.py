@@ -28,9 +28,15 @@ f32 = cast(Callable[[Any], float], np.float32)
 def kernel(function: F) -> F:
     """Make a pure function callable from compiled code, always inlined and with float32 literals."""
     code = function.__code__
-    function.__code__ = code.replace(co_consts=tuple(f32(c) if type(c) is float else c for c in code.co_consts))
+    function.__code__ = code.replace(co_consts=_in_float32(code.co_consts))
     function.__dict__["is_kernel"] = True
     return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def _in_float32(constant: Any) -> Any:
+    if type(constant) is tuple:
+        return tuple(map(_in_float32, constant))
+    return f32(constant) if type(constant) is float else constant
 
 
 def is_kernel(function: Any) -> bool:

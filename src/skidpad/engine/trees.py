@@ -4,7 +4,8 @@ import inspect
 import operator
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from functools import cache, reduce
+from types import GenericAlias, new_class
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform, get_args
 
 import numba
@@ -77,6 +78,27 @@ def leaf_names(kind: Any, prefix: str = "") -> list[str]:
 def part_kind(kind: Any, part: str) -> Any:
     """The class of a dotted part of a tree class."""
     return reduce(lambda whole, name: _parts(whole)[int(name) if name.isdigit() else name], part.split("."), kind)
+
+
+def new_kind(name: str, fields: dict[str, Any]) -> Any:
+    """A tree class, made as the program runs."""
+    return new_class(name, (Tree,), exec_body=lambda body: body.update(__annotations__=fields))
+
+
+@cache
+def with_swapped(kind: Any, old: Any, new: Any) -> Any:
+    """A class like `kind`, with `new` in the place of each of its parts that is an `old`."""
+    if kind is old or kind is float:
+        return new if kind is old else kind
+    parts = {name: with_swapped(part, old, new) for name, part in _parts(kind).items()}
+    if parts == _parts(kind):
+        return kind
+    return new_kind(kind.__name__, parts) if isinstance(kind, _TreeType) else GenericAlias(tuple, tuple(parts.values()))
+
+
+def has_field(tree: Any, name: str) -> bool:
+    """Of a tree, or of its type while it is being compiled."""
+    return name in (tree._fields if isinstance(tree, tuple) else tree.fields)
 
 
 def unflatten(kind: Any, values: Iterator[Any]) -> Any:

@@ -65,7 +65,7 @@ def teacher_for(task: Task, source: str) -> Policy | None:
     """None for the reference. A teacher may see what its student sees, or the task's state observation."""
     teacher = _published(task) if source == "published" else load_controller(source)
     if isinstance(teacher, Policy):
-        teacher.check_fits(task.id, task.version, task.observation_layout(), task.rules.observation_names())
+        teacher.check_fits(task.id, task.version, task.observation_layout(), task.fitted_rules().observation_names())
         _check_action(task, teacher)
         return teacher
     if teacher != "reference":

@@ -31,7 +31,7 @@ def first_episode(task: Task, controller: Controller, seed: int) -> Trace:
         rows.append(batch.states()[0].copy())
 
     play(task, controller, 1, seed, Purpose.EVALUATION, note)
-    states = pd.DataFrame(np.nan_to_num(rows), columns=leaf_names(task.rules.state), dtype=float)
+    states = pd.DataFrame(np.nan_to_num(rows), columns=leaf_names(task.fitted_rules().state), dtype=float)
     path = states.filter(like=f"{task.position}.").to_numpy()
     speeds = np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1) / task.period
     drawing = {"path": np.column_stack([path[:, :2], speeds]).round(3).tolist(), "ground": plain_shapes(ground)}

@@ -26,6 +26,18 @@ ROVERS = (
     "pragyan",
     "raph_rover",
 )
+LEGGED = (
+    "spot",
+    "anymal_c",
+    "anymal_d",
+    "random_anymal_quadruped",
+    "unitree_a1",
+    "unitree_go1",
+    "unitree_go2",
+    "random_unitree_quadruped",
+    "cassie",
+)
+GROUND_ROBOTS = ROVERS + LEGGED
 DOZERS = ("raph_rover+raph_shovel",)
 SPACECRAFT = (
     "cubesat",
@@ -73,14 +85,33 @@ TASKS = {
     "aerial_navigation": Entry("aerial.aerial_navigation:AerialNavigation", MISSION_CRAFT, "Tour waypoints on Mars"),
     "flight": Entry("aerial.flight:PlanetaryFlight", MISSION_CRAFT, "Climb, cross and land on the Moon"),
     "_aerial": Entry("aerial.template:Aerial", MISSION_CRAFT, "The template for aircraft: reach a point and stay"),
-    "velocity_tracking": Entry("ground.velocity_tracking:VelocityTracking", ROVERS, "Drive at commanded velocities"),
-    "waypoint_navigation": Entry("ground.waypoint_navigation:WaypointNavigation", ROVERS, "Stay on a wandering target"),
-    "traversal": Entry("ground.traversal:Traversal", led_by("nifty", ROVERS), "Cross stairs, pits and gaps in a line"),
-    "formation_following": Entry("ground.formation:Formation", ROVERS, "Bring three rovers into a moving formation"),
-    "formation_following_decentralized": Entry(
-        "ground.formation_decentralized:DecentralizedFormation", ROVERS, "The same, with each rover on its own view"
+    "velocity_tracking": Entry(
+        "ground.velocity_tracking:VelocityTracking", GROUND_ROBOTS, "Drive at commanded velocities"
     ),
-    "_ground": Entry("ground.template:GroundTemplate", ROVERS, "The template for rovers: reach a point and stay"),
+    "waypoint_navigation": Entry(
+        "ground.waypoint_navigation:WaypointNavigation", GROUND_ROBOTS, "Stay on a wandering target"
+    ),
+    "traversal": Entry(
+        "ground.traversal:Traversal", led_by("nifty", GROUND_ROBOTS), "Cross stairs, pits and gaps in a line"
+    ),
+    "formation_following": Entry(
+        "ground.formation:Formation", GROUND_ROBOTS, "Bring three rovers into a moving formation"
+    ),
+    "formation_following_decentralized": Entry(
+        "ground.formation_decentralized:DecentralizedFormation",
+        GROUND_ROBOTS,
+        "The same, with each rover on its own view",
+    ),
+    "locomotion_velocity_tracking": Entry(
+        "ground.locomotion_velocity:LocomotionVelocity", LEGGED, "Walk at commanded velocities, joint by joint"
+    ),
+    "locomotion_waypoint_navigation": Entry(
+        "ground.locomotion_waypoint:LocomotionWaypoint", LEGGED, "Walk with a wandering target, joint by joint"
+    ),
+    "beam_transport": Entry("ground.beam_transport:BeamTransport", LEGGED + ROVERS, "Carry a beam with two robots"),
+    "_ground": Entry(
+        "ground.template:GroundTemplate", GROUND_ROBOTS, "The template for rovers: reach a point and stay"
+    ),
     "terrain_landscaping": Entry(
         "landscaping.general:Landscaping", DOZERS, "Cut and fill a bed of soil to a drawn plan"
     ),

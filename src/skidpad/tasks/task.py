@@ -97,6 +97,10 @@ class Task(Settings):
         """`rules`, unless the robot calls for another action."""
         return self.rules
 
+    def host(self, threads: int | None) -> Any:
+        """For a robot that MuJoCo advances: what `Batch` takes as its `host`."""
+        return None
+
     def shortcomings(self) -> list[str]:
         """What keeps this robot from the task, as far as its figures show. A failed gate says so."""
         return []
@@ -130,10 +134,11 @@ class Task(Settings):
             size=size,
             threads=threads,
             disturbance=self.randomise.disturbance(self.period, self.pushed),
+            host=self.host(threads),
         )
 
     def observation_layout(self) -> list[str]:
-        return self.imager.names(self.frames) if self.frames else self.rules.observation_names()
+        return self.imager.names(self.frames) if self.frames else self.fitted_rules().observation_names()
 
     def eye(self) -> Eye | None:
         """How a policy looks at this task's images, if it has any."""

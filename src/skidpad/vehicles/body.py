@@ -70,6 +70,14 @@ def motion(body: Body, mass: float, inertia: Vec, gravity: float, force: Vec, to
 
 
 @kernel
+def leap(body: Body, mass: float, inertia: Vec, gravity: float, force: Vec, torque: Vec, dt: float) -> Body:
+    """A step of semi-implicit Euler, which keeps springs stable."""
+    rates = motion(body, mass, inertia, gravity, force, torque)
+    velocity, spin = body.velocity + rates.velocity * dt, body.spin + rates.spin * dt
+    return Body(body.position + velocity * dt, velocity, body.attitude + attitude_rate(body.attitude, spin) * dt, spin)
+
+
+@kernel
 def parting(one: Body, other: Body, apart: float, dt: float) -> Vec:
     """The change in `one`'s velocity from `other`'s that keeps two balls `apart`, with no bounce."""
     away = one.position - other.position

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from skidpad.engine.trees import leaf_names, leaves
-from skidpad.vehicles import car, dozer, multirotor, rover_presets, spacecraft_presets, wing
+from skidpad.vehicles import car, dozer, legged_presets, multirotor, rover_presets, spacecraft_presets, wing
 from skidpad.vehicles.presets import Sources
 
 ESTIMATED = "estimated"
@@ -16,11 +16,14 @@ class Robot(NamedTuple):
 
 def catalogue() -> dict[str, Robot]:
     craft = {name: spacecraft_presets.figures(each) for name, each in spacecraft_presets.CRAFT.items()}
+    legs = _figures(legged_presets.QUADRUPEDS) | {"cassie": legged_presets.CASSIE}
+    legs |= {name: {"either": list(both)} for name, both in legged_presets.EITHER.items()}
     families: dict[str, tuple[dict[str, Any], Sources]] = {
         "car": (car.FIGURES, car.SOURCES),
         "rotorcraft": (_figures(multirotor.AIRFRAMES), multirotor.SOURCES),
         "wing": (_figures(wing.WINGS), wing.SOURCES),
         "rover": (_figures(rover_presets.ROVERS), rover_presets.SOURCES),
+        "legged": (legs, legged_presets.SOURCES),
         "dozer": (dozer.FIGURES, dozer.SOURCES),
         "spacecraft": (craft, spacecraft_presets.SOURCES),
     }

@@ -22,7 +22,7 @@ _MAX_BYTES = 100_000
 
 
 def is_file_name(robot: str) -> bool:
-    return robot.lower().endswith(SUFFIXES)
+    return robot.lower().endswith((*SUFFIXES, ".xml"))
 
 
 def preset(robot: str, presets: Mapping[str, T], signed: tuple[str, ...] = ()) -> T:
@@ -32,6 +32,8 @@ def preset(robot: str, presets: Mapping[str, T], signed: tuple[str, ...] = ()) -
     """
     if not is_file_name(robot):
         return presets[robot]
+    if not robot.lower().endswith(SUFFIXES):
+        raise InputError(f"robot {robot}: MJCF is for legged robots, and this task takes {' or '.join(SUFFIXES)}")
     try:
         return _from_figures(_read(Path(robot)), presets, signed)
     except (InputError, YAMLError, OSError, RecursionError) as error:

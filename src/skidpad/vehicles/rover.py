@@ -28,7 +28,7 @@ from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import PI, atan2, clip, clip_all, flag
 from skidpad.engine.rules import Over, Repeat, Update
 from skidpad.engine.trees import Tree
-from skidpad.vehicles.body import Body, motion, tidied
+from skidpad.vehicles.body import Body, leap, tidied
 from skidpad.worlds import surface
 from skidpad.worlds.conditions import Conditions
 from skidpad.worlds.surface import Terrain, Touch
@@ -121,37 +121,46 @@ class Rover(Tree):
 @kernel
 def park(p: Machine, ground: Ground, conditions: Conditions, at: Vec2, yaw: float, skid: Vec) -> Rover:
     """Standing on the ground with its wheels still. `skid` is its velocity's x and y, and its rate of turn."""
-    a, b, c, d = sides(p, at, yaw)
-    heights = (
-        surface.elevation(p.terrain, ground, a),
-        surface.elevation(p.terrain, ground, b),
-        surface.elevation(p.terrain, ground, c),
-        surface.elevation(p.terrain, ground, d),
-    )
-    return stand(p, ground, conditions, at, yaw, skid, heights)
+    return stand(p, ground, conditions, poise(p, at, yaw, skid, heights_under(p, ground, at, yaw)))
 
 
 @kernel
-def sides(p: Machine, at: Vec2, yaw: float) -> tuple[Vec2, Vec2, Vec2, Vec2]:
+def heights_under(p: Any, ground: Ground, at: Vec2, yaw: float) -> tuple[float, float, float, float]:
+    (a, b, c, d), terrain = sides(p, at, yaw), p.terrain
+    return (
+        surface.elevation(terrain, ground, a),
+        surface.elevation(terrain, ground, b),
+        surface.elevation(terrain, ground, c),
+        surface.elevation(terrain, ground, d),
+    )
+
+
+@kernel
+def sides(p: Any, at: Vec2, yaw: float) -> tuple[Vec2, Vec2, Vec2, Vec2]:
     """The middles of its front, back, left and right."""
     ahead, aside = direction(yaw) * p.half_size.x, turn(direction(yaw), Vec2(0.0, p.half_size.y))
     return at + ahead, at - ahead, at + aside, at - aside
 
 
 @kernel
-def stand(p: Machine, ground: Ground, conditions: Conditions, at: Vec2, yaw: float, skid: Vec, heights: Any) -> Rover:
-    """As `park`, given the ground's `heights` under its `sides`."""
+def poise(p: Any, at: Vec2, yaw: float, skid: Vec, heights: tuple[float, float, float, float]) -> Body:
+    """At its ride height over ground that has these `heights` under its `sides`."""
     front, back, left, right = heights
     roll, pitch = atan2(left - right, 2.0 * p.half_size.y), atan2(back - front, 2.0 * p.half_size.x)
-    attitude, still, velocity = from_euler(roll, pitch, yaw), Vec(0.0, 0.0, 0.0), Vec(skid.x, skid.y, 0.0)
+    attitude = from_euler(roll, pitch, yaw)
     z = 0.5 * max(front + back, left + right) + p.ride_height / matrix(attitude).z.z
-    body = Body(Vec(at.x, at.y, z), velocity, attitude, Vec(0.0, 0.0, skid.z))
-    chassis, w = Chassis(body, still, Load(still, still, still)), Wheel(0.0, 0.0, Vec2(0.0, 0.0), Touch(still, 1.0))
-    return Rover(chassis, Command(Drive(0.0, 0.0), 0.0, velocity), ground, conditions, (w, w, w, w, w, w, w))
+    return Body(Vec(at.x, at.y, z), Vec(skid.x, skid.y, 0.0), attitude, Vec(0.0, 0.0, skid.z))
 
 
 @kernel
-def twist(p: Machine, action: Drive) -> Vec2:
+def stand(p: Machine, ground: Ground, conditions: Conditions, body: Body) -> Rover:
+    still = Vec(0.0, 0.0, 0.0)
+    chassis, w = Chassis(body, still, Load(still, still, still)), Wheel(0.0, 0.0, Vec2(0.0, 0.0), Touch(still, 1.0))
+    return Rover(chassis, Command(Drive(0.0, 0.0), 0.0, body.velocity), ground, conditions, (w, w, w, w, w, w, w))
+
+
+@kernel
+def twist(p: Any, action: Drive) -> Vec2:
     """The speed and rate of turn that an action asks for, within what the steering allows."""
     speed = action.speed * p.max_speed
     most = p.max_curvature * abs(speed) if p.max_curvature > 0.0 else p.max_turn
@@ -226,13 +235,9 @@ def _bear(p: Machine, s: Rover, wheel: Wheel, mount: Mount) -> tuple[Wheel, Load
 
 @kernel
 def _move(p: Machine, s: Rover, a: Drive) -> Chassis:
-    """By semi-implicit Euler, which keeps the springs stable."""
-    body, load, dt, still = s.chassis.body, s.chassis.load, p.substep, Vec(0.0, 0.0, 0.0)
+    body, load, still = s.chassis.body, s.chassis.load, Vec(0.0, 0.0, 0.0)
     force, torque, _ = load * (1.0 / s.conditions.mass)
-    rates = motion(body, p.mass, p.inertia, p.gravity, to_world(matrix(body.attitude), force), torque)
-    kicked = Body(body.position, body.velocity + rates.velocity * dt, body.attitude, body.spin + rates.spin * dt)
-    drift = motion(kicked, p.mass, p.inertia, 0.0, still, still)
-    moved = Body(body.position + drift.position * dt, kicked.velocity, body.attitude + drift.attitude * dt, kicked.spin)
+    moved = leap(body, p.mass, p.inertia, p.gravity, to_world(matrix(body.attitude), force), torque, p.substep)
     flex = clip_all(s.chassis.flex + load.sag * p.give, -p.travel, p.travel)
     return Chassis(tidied(moved, _MAX_SPIN), flex, Load(still, still, still))
 

@@ -16,7 +16,7 @@ from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.lanes import lanes
 from skidpad.engine.maths import clip, flag
 from skidpad.engine.rules import Across, Update
-from skidpad.engine.trees import Tree
+from skidpad.engine.trees import Tree, new_kind
 from skidpad.vehicles.body import Body, motion, tidied
 from skidpad.worlds.conditions import Conditions
 
@@ -94,15 +94,11 @@ class Demand(Tree):
 def action_bounds(thrusters: int, gimbals: int, team: int) -> tuple[Any, Any]:
     """The lowest and highest action, of one craft or of a team. Their class is particular to these counts."""
     parts = {"throttle": thrusters} | ({"gimbal": 2 * gimbals} if gimbals else {})
-    one: Any = _tree("Firing", {name: types.GenericAlias(tuple, (float,) * size) for name, size in parts.items()})
+    one: Any = new_kind("Firing", {name: types.GenericAlias(tuple, (float,) * size) for name, size in parts.items()})
     low = one(*[(0.0,) * thrusters, (-1.0,) * 2 * gimbals][: len(parts)])
     if team > 1:
-        low = _tree("Firings", dict.fromkeys(("first", "second", "third")[:team], one))(*[low] * team)
+        low = new_kind("Firings", dict.fromkeys(("first", "second", "third")[:team], one))(*[low] * team)
     return low, low * 0.0 + 1.0
-
-
-def _tree(name: str, fields: dict[str, Any]) -> Any:
-    return types.new_class(name, (Tree,), exec_body=lambda body: body.update(__annotations__=fields))
 
 
 @kernel

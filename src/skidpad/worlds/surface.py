@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skidpad.engine.geometry import Vec, Vec2, level, norm
+from skidpad.engine.geometry import Vec, Vec2, level, norm, unit
 from skidpad.engine.kernel import compile_entry, f32, kernel
 from skidpad.engine.maths import clip, flag, index
 from skidpad.engine.trees import Tree, numba_type
@@ -86,6 +86,27 @@ def elevation(terrain: Terrain, ground: Ground, at: Vec2) -> float:
     if terrain.kind == COURSE:
         return section(tile_at(ground, at)).height
     return _mapped(terrain, ground, at)
+
+
+@kernel
+def touch(terrain: Terrain, ground: Ground, centre: Vec, radius: float) -> Touch:
+    """Of any kind of terrain, for a pass that need not vectorise."""
+    if terrain.kind == ROUGH:
+        return touch_rough(terrain, ground, centre, radius)
+    if terrain.kind == COURSE:
+        return touch_course(terrain, ground, centre, radius)
+    return touch_map(terrain, ground, centre, radius)
+
+
+@kernel
+def plane_under(terrain: Terrain, ground: Ground, at: Vec2) -> tuple[Vec, Vec]:
+    """A point on the ground, and its normal there. Beside a step, the ground is taken to be level."""
+    z = elevation(terrain, ground, at)
+    beside = Vec2(
+        elevation(terrain, ground, at + Vec2(_PROBE, 0.0)), elevation(terrain, ground, at + Vec2(0.0, _PROBE))
+    )
+    x, y = (beside - z) * -flag(norm(beside - z) < 3.0 * _PROBE)
+    return Vec(at.x, at.y, z), unit(Vec(x, y, _PROBE))
 
 
 def survey(terrain: Terrain, ground: Ground, places: np.ndarray) -> np.ndarray:

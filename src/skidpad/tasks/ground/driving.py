@@ -15,16 +15,20 @@ from pydantic import Field, field_validator, model_validator
 from skidpad.common.errors import InputError, unknown
 from skidpad.common.settings import Positive
 from skidpad.engine.geometry import Vec, Vec2, level, unturn
-from skidpad.engine.kernel import kernel
+from skidpad.engine.kernel import by_type, kernel
 from skidpad.engine.maths import PI
 from skidpad.engine.random import Stream, uniform
 from skidpad.engine.rules import Each, Rules
+from skidpad.engine.threads import usable_threads
+from skidpad.engine.trees import has_field
 from skidpad.tasks.controls import Control
-from skidpad.tasks.ground import scenery
-from skidpad.tasks.registry import ROVERS
+from skidpad.tasks.ground import scenery, walking
+from skidpad.tasks.registry import GROUND_ROBOTS
 from skidpad.tasks.task import Task
-from skidpad.vehicles import rover, rover_presets
+from skidpad.vehicles import legged, legged_model, rover, rover_presets
 from skidpad.vehicles.body import Body, Inertial, heading, inertial
+from skidpad.vehicles.legged_model import Model
+from skidpad.vehicles.legged_physics import Legwork
 from skidpad.vehicles.rover import Drive, Machine, Rover
 from skidpad.vehicles.rover_presets import Design
 from skidpad.worlds import height_map, surface
@@ -37,7 +41,7 @@ from skidpad.worlds.terrain import Ground, Rocks, draw_ground
 LEARNER = {"n_envs": 512, "n_steps": 32, "gamma": 0.97, "log_std_final": -2.5, "ent_coef": 0.0, "learning_rate": 0.002}
 
 _KINDS = {"flat": surface.FLAT, "rough": surface.ROUGH, "course": surface.COURSE}
-_FLAT_RADIUS = 2.1
+_LEGGED_STEP = 0.005  # s, the longest that MuJoCo takes
 
 
 class Ending(IntEnum):
@@ -46,11 +50,12 @@ class Ending(IntEnum):
 
 
 class GroundTask(Task):
-    robots: ClassVar[tuple[str, ...]] = ROVERS
+    robots: ClassVar[tuple[str, ...]] = GROUND_ROBOTS
     position = "rover.chassis.body.position"
     controls = (Control("s", "w", "-lefty", puck="-y"), Control("d", "a", "-leftx", puck="-rz"))
     varies = ("terrain", "friction", "mass")
-    pushed = (r"body\.velocity\.[xy]", r"body\.spin\.z")
+    flat_radius: ClassVar[float] = 2.1  # of rough terrain
+    pushed: ClassVar[tuple[str, str]] = (r"body\.velocity\.[xy]", r"body\.spin\.z")
 
     robot: str = "cadre"
     world: WorldName = "moon"
@@ -74,7 +79,12 @@ class GroundTask(Task):
 
     @cached_property
     def vehicle(self) -> Design:
-        return rover_presets.design(self.robot)
+        """Of a legged robot, only its outline and its limits as a vehicle."""
+        return walking.outline(self.legs) if self.legs else rover_presets.design(self.robot)
+
+    @cached_property
+    def legs(self) -> tuple[Model, Model] | None:
+        return legged_model.models(self.robot) if legged_model.is_legged(self.robot) else None
 
     @cached_property
     def surface(self) -> Terrain:
@@ -85,7 +95,7 @@ class GroundTask(Task):
         # Far enough apart that a wheel or the hull touches only the rock of its own square.
         spacing = 4 * (max(2 * radius, self.vehicle.height) + largest * (1 + self.randomise.terrain))
         rocks = Rocks(largest, spacing, 0.8 + rover_presets.reach(self.vehicle))
-        relief = surface.rolling(self.max_slope, _FLAT_RADIUS)
+        relief = surface.rolling(self.max_slope, self.flat_radius)
         return Terrain(kind, relief, rocks, heights, self.map_width / (len(heights) - 1))
 
     def files(self) -> dict[str, Path]:
@@ -93,19 +103,30 @@ class GroundTask(Task):
 
     def shortcomings(self) -> list[str]:
         d, curvature = self.vehicle, rover_presets.max_curvature(self.vehicle)
+        if self.legs:
+            return walking.shortcomings(self.legs)
         if curvature:
             return [f"it cannot turn on the spot: its tightest turn has a radius of {1 / curvature:.2f} m"]
         return [f"it is slow, at {d.max_speed:g} m/s and {d.max_turn:.2f} rad/s"] if d.max_speed <= 0.2 else []
 
-    def machine(self) -> Machine:
+    def fitted_rules(self) -> Rules:
+        return walking.on_legs(self.rules) if self.legs else self.rules
+
+    def host(self, threads: int | None) -> Any:
+        part, substeps = self.position.partition(".")[0], max(self.physics_substeps, round(self.dt / _LEGGED_STEP))
+        return self.legs and partial(Legwork, self.legs, part, substeps, usable_threads(threads))
+
+    def machine(self) -> Any:
         gravity, spread = WORLDS[self.world].gravity, self.randomise.spread()
+        if self.legs:
+            return walking.strider(self.legs, self.surface, gravity, self.friction, spread, self.dt)
         return rover_presets.machine(
             self.vehicle, self.surface, gravity, self.friction, spread, self.dt, self.physics_substeps
         )
 
     def ground_scene(self, p: Any, rovers: list[Rover], marks: list[Shape], caption: str, span: float = 0.0) -> Scene:
         span = max(span, 4.0, 10 * rover_presets.reach(self.vehicle))
-        return scenery.scene(p.machine, rovers, marks, WORLDS[self.world].soil, span, caption)
+        return scenery.scene(p.machine, self.legs, rovers, marks, WORLDS[self.world].soil, span, caption)
 
     @field_validator("terrain", mode="before")
     @classmethod
@@ -153,6 +174,11 @@ def sense(p: Any, robot: Rover) -> Inertial:
     return inertial(body_of(robot), robot.command.velocity_before, p.machine.dt, p.machine.gravity)
 
 
+@by_type
+def park(machine: Any, ground: Any, conditions: Any, at: Any, yaw: Any, skid: Any) -> Any:
+    return legged.park if has_field(machine, "builds") else rover.park
+
+
 @kernel
 def launch(machine: Machine, stream: Stream) -> Rover:
     """Within half a metre of the origin each way, facing anywhere, and skidding."""
@@ -163,7 +189,7 @@ def launch(machine: Machine, stream: Stream) -> Rover:
 def launch_near(machine: Machine, ground: Ground, centre: Vec2, stream: Stream) -> Rover:
     at = centre + Vec2(uniform(stream, -0.5, 0.5), uniform(stream, -0.5, 0.5))
     skid = Vec(uniform(stream, -0.5, 0.5), uniform(stream, -0.5, 0.5), uniform(stream, -PI / 12.0, PI / 12.0))
-    return rover.park(machine, ground, draw_conditions(machine.spread, stream), at, uniform(stream, -PI, PI), skid)
+    return park(machine, ground, draw_conditions(machine.spread, stream), at, uniform(stream, -PI, PI), skid)
 
 
 @kernel

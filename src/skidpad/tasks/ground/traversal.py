@@ -7,17 +7,17 @@ import numpy as np
 
 from skidpad.common.settings import Positive
 from skidpad.engine.geometry import Vec, Vec2, direction, level, matrix, unturn
-from skidpad.engine.kernel import kernel
+from skidpad.engine.kernel import by_type, kernel
 from skidpad.engine.maths import PI, atan2, clip, exp, flag, nearness
 from skidpad.engine.random import Stream, uniform
 from skidpad.engine.rules import Update
-from skidpad.engine.trees import Tree
+from skidpad.engine.trees import Tree, has_field
 from skidpad.tasks.ground import driving, pilot
 from skidpad.tasks.ground.driving import GroundTask
 from skidpad.tasks.registry import TASKS
 from skidpad.tasks.scenery import GREEN, draped
 from skidpad.vehicles.body import Inertial, heading, lean
-from skidpad.vehicles.rover import Drive, Machine, Rover, park
+from skidpad.vehicles.rover import Drive, Machine, Rover
 from skidpad.worlds.air import WorldName
 from skidpad.worlds.conditions import draw_conditions
 from skidpad.worlds.scene import Scene, Shape
@@ -66,7 +66,7 @@ class Metrics(Tree):
 def start(p: Params, slot: int, stream: Stream) -> State:
     machine, yaw = p.machine, uniform(stream, -PI, PI)
     at, ground = Vec2(uniform(stream, -0.1, 0.1), uniform(stream, -0.1, 0.1)), draw_ground(machine.spread, stream)
-    rover = park(machine, ground, draw_conditions(machine.spread, stream), at, yaw, Vec(0.0, 0.0, 0.0))
+    rover = driving.park(machine, ground, draw_conditions(machine.spread, stream), at, yaw, Vec(0.0, 0.0, 0.0))
     return State(rover, at, direction(yaw), 0.0)
 
 
@@ -95,12 +95,27 @@ def _along_line(s: State, axis: Vec) -> Vec:
     return Vec(along, across, axis.z)
 
 
+@by_type
+def _linkage(rover: Any) -> Any:
+    return _steer_and_flex if has_field(rover, "wheels") else _neither
+
+
+@kernel
+def _steer_and_flex(rover: Rover) -> tuple[float, float]:
+    return rover.wheels[0].steer, rover.chassis.flex.x
+
+
+@kernel
+def _neither(rover: Any) -> tuple[float, float]:
+    return 0.0, 0.0
+
+
 @kernel
 def observe(p: Params, s: State) -> Observation:
     rover, (forward, left, velocity, spin, felt) = s.rover, driving.sense(p, s.rover)
     senses = Inertial(_along_line(s, forward), _along_line(s, left), velocity, spin, felt)
     offset = clip(0.5 * on_line(s).y, -1.0, 1.0)
-    return Observation(offset, senses, rover.wheels[0].steer, rover.chassis.flex.x, rover.command.action)
+    return Observation(offset, senses, *_linkage(rover), rover.command.action)
 
 
 @kernel
@@ -157,6 +172,10 @@ class Traversal(GroundTask):
 
     def shortcomings(self) -> list[str]:
         radius = self.vehicle.wheel_radius
+        if self.legs:
+            return [
+                f"its scripted gait is blind, and cannot climb steps of {TALLEST_STEP} m or cross gaps of {WIDEST_GAP} m"
+            ]
         if self.terrain != "course" or radius >= TALLEST_STEP:
             return []
         return [

@@ -150,6 +150,8 @@ class VelocityTracking(GroundTask):
     max_episode_seconds: Positive = 20.0
 
     def shortcomings(self) -> list[str]:
+        if self.legs:
+            return super().shortcomings()
         d, grip = self.vehicle, self.friction * WORLDS[self.world].gravity
         fastest = d.max_speed + 0.5 * d.max_turn * d.track
         if fastest <= 2 * GRACE_SECONDS * grip:

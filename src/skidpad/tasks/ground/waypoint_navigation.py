@@ -26,7 +26,7 @@ class Params(Tree):
     walk: Walk
     bias: Vec2  # the deviations of position and heading, for an episode
     jitter: Vec  # and of x, y and heading, for a step
-    half_time: float  # in steps
+    seconds: float  # of an episode
 
 
 class Score(Tree):
@@ -86,7 +86,7 @@ def move_target(p: Params, s: State, a: Drive) -> Wanderer:
 def score(p: Params, s: State, a: Drive) -> Score:
     true = sight(s, s.bias * 0.0)
     return s.score + Score(norm(true.offset), sighting.misalignment(true), 1.0) * flag(
-        s.target.noise.count > p.half_time
+        (s.target.noise.count - 0.5) * p.machine.dt > 0.5 * p.seconds
     )
 
 
@@ -164,7 +164,7 @@ class WaypointNavigation(GroundTask):
             walk(0.05, (0.005, 0.01), (0.99, 0.8, 0.8), reach=14.4, climbs=False, dt=self.dt),
             Vec2(self.position_bias, self.heading_bias),
             Vec(self.position_jitter, self.position_jitter, self.heading_jitter),
-            float(self.max_steps // 2),
+            self.time_limit,
         )
 
     def scene(self, p: Params, s: State) -> Scene:

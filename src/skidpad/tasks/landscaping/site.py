@@ -201,7 +201,8 @@ class LandscapingTask(Task):
 def begin(p: Params, slot: int, conditions: Conditions, at: Vec2, yaw: float, haul: Haul, stream: Stream) -> State:
     """Once the slot's bed and target are laid out."""
     heights, nowhere = p.beds.heights[slot], Ground(0.0, Vec2(1.0, 0.0), Vec2(0.0, 0.0), 1.0)
-    robot = rover.stand(p.machine, nowhere, conditions, at, yaw, Vec(0.0, 0.0, 0.0), _corners(p, heights, at, yaw))
+    body = rover.poise(p.machine, at, yaw, Vec(0.0, 0.0, 0.0), _corners(p, heights, at, yaw))
+    robot = rover.stand(p.machine, nowhere, conditions, body)
     for band in range(BANDS):
         grading.shrink(p.plans.targets[slot], band, p.plans.means[slot, 1])
     grade = grading.grade(p.plans, slot, heights, 0.0, f32(soil.SIDE))
