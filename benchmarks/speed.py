@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from itertools import cycle
 
 import gymnasium
+import mujoco.batch
 import numpy as np
 from in_flybots import FLYBOTS
 
@@ -157,6 +158,33 @@ def soil() -> None:
     report(race(contestants), dict.fromkeys(contestants, "hover, 4,096 envs"))
 
 
+def legs() -> None:
+    """Bare MuJoCo gets the same model, and the states and targets that the reference's steps gave the environment."""
+    contestants, against = {}, {}
+    for threads in (1, 2):
+        envs = gymnasium.make_vec("skidpad/locomotion_velocity_tracking-v0", 256, threads=threads)
+        physics, blocks = envs.batch.host.physics, envs.batch.job.blocks
+        envs.reset(seed=0)
+        for _ in range(50):
+            envs.step(envs.batch.reference_actions())
+        before, action = blocks.copy(), envs.batch.reference_actions()
+        envs.batch.host._write(envs.batch.host._work, envs.batch.host.simulations, action)
+        bare, state = mujoco.batch.Batch(physics.model, 256, threads), physics.state.copy()
+
+        def whole(envs=envs, blocks=blocks, before=before, action=action):
+            blocks[...] = before
+            envs.step(action)
+
+        def alone(bare=bare, state=state):
+            bare.state[...] = state
+            bare.step(nstep=8)
+
+        ours, theirs = f"locomotion, 256 envs, {threads} threads", f"mujoco.batch, {threads} threads"
+        contestants |= {theirs: (alone, 256), ours: (whole, 256)}
+        against[ours] = theirs
+    report(race(contestants), against)
+
+
 def camera() -> None:
     if not find_spec("envpool"):
         print("envpool is not installed, so the camera has no peer: pip install envpool")
@@ -177,6 +205,7 @@ if __name__ == "__main__":
     aircraft()
     space()
     soil()
+    legs()
     camera()
     for task in ("hover", "pitwall"):
         first_step(task)

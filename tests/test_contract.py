@@ -18,7 +18,7 @@ from skidpad.engine.trees import leaf_names, leaves, unflatten
 from skidpad.envs import sb3
 from skidpad.study.gate import objections
 from skidpad.study.rollouts import SCRIPTED, play, summarise
-from skidpad.tasks.registry import TASKS, make_task, task_class
+from skidpad.tasks.registry import LEGGED, TASKS, make_task, task_class
 
 each_task = pytest.mark.parametrize("task", TASKS)
 
@@ -29,6 +29,11 @@ def pairings():
     count = len(others) if os.environ.get("SKIDPAD_ALL_ROBOTS") else 8
     sample = [others[i] for i in np.random.default_rng(0).permutation(len(others))[:count]]
     return [(task, entry.robots[0]) for task, entry in TASKS.items()] + sample
+
+
+def in_mujoco(task):
+    """Its steps take a thousand times as long, so these tests give it fewer."""
+    return TASKS[task].robots[0] in LEGGED
 
 
 def by_state(task):
@@ -54,7 +59,9 @@ def random_actions(space, *shape):
 
 def short_lived(task, size):
     """Spells of random actions, between longer ones of a reckless one if there is one."""
-    actions = random_actions(single(task).action_space, 1500, size)
+    actions = random_actions(single(task).action_space, 110 if in_mujoco(task) else 1500, size)
+    if "locomotion" in task:
+        return actions  # which fell it
     if (held := reckless(task)) is None:
         return actions
     return np.where((np.arange(1500) % 500 < 50)[:, None, None], actions, np.float32(held))
@@ -69,7 +76,7 @@ def reckless(task):
 def brief(env):
     """Cuts short the episodes of a task that no action ends."""
     if reckless(env.unwrapped.task.id) is None:
-        env.unwrapped.batch.limit_steps(200)
+        env.unwrapped.batch.limit_steps(50 if in_mujoco(env.unwrapped.task.id) else 200)
     return env
 
 
@@ -89,7 +96,8 @@ def test_the_checkers_pass(task):
 @pytest.mark.parametrize(("task", "robot"), pairings())
 def test_the_gate_passes_or_another_robot_has_a_reason(task, robot):
     played = make_task(task, {"robot": robot} | by_state(task))
-    scores = {name: summarise(played, play(played, name, 64, 0, Purpose.GATE)) for name in SCRIPTED}
+    episodes = 64 if robot not in LEGGED or os.environ.get("SKIDPAD_ALL_ROBOTS") else 20
+    scores = {name: summarise(played, play(played, name, episodes, 0, Purpose.GATE)) for name in SCRIPTED}
     assert objections(scores) + played.margin_missed(scores) == [] or (
         robot != played.robots[0] and played.shortcomings()
     )
@@ -108,7 +116,9 @@ def test_the_first_robot_is_the_default_and_a_person_has_a_control_for_each_acti
 @each_task
 def test_outputs_are_finite_float32_and_no_entry_is_dead(task):
     envs = vector(task, 70)
-    observations, rewards, *_ = rollout(envs, random_actions(envs.single_action_space, 400, 70))
+    observations, rewards, *_ = rollout(
+        envs, random_actions(envs.single_action_space, 60 if in_mujoco(task) else 400, 70)
+    )
     assert observations.dtype == rewards.dtype == np.float32
     assert np.isfinite(observations).all() and np.isfinite(rewards).all()
     names = np.array(envs.unwrapped.batch.layout.observation_names)
@@ -123,6 +133,10 @@ def test_outputs_are_finite_float32_and_no_entry_is_dead(task):
         "waiting",
         "phase",
         "stalled",
+        *(
+            f"{part}.z" for part in ("position", "along", "across") if task == "beam_transport"
+        ),  # a mounted beam is level
+        *(f"spin.{axis}" for axis in "xy" if task == "beam_transport"),
     }
 
 
@@ -202,11 +216,11 @@ def test_unseeded_envs_differ(task):
 @each_task
 def test_e4_a_nan_in_any_one_place_ends_that_slot_alone(task):
     played = make_task(task)
-    size, width = len(leaf_names(played.rules.state)), len(leaves(played.fitted_rules().low))
+    size, width = len(leaf_names(played.fitted_rules().state)), len(leaves(played.fitted_rules().low))
     (clean, expected), (batch, out) = begun(task, 70), begun(task, 70)
     actions = np.full(batch.action_shape, 0.3, np.float32)
     spoilt = actions.copy()
-    batch.set_state(unflatten(played.rules.state, iter([np.nan] * size)), 1)
+    batch.set_state(unflatten(played.fitted_rules().state, iter([np.nan] * size)), 1)
     position = batch.layout.state.of(played.position)[0]
     batch.job.blocks[0, position, 2] = np.nan
     batch.job.blocks[0, position, 3] = np.inf
@@ -262,8 +276,9 @@ def test_an_episode_does_not_depend_on_the_one_before(task):
 
 @each_task
 def test_n4_threads_and_batch_size_change_nothing(task):
-    one, two, few = vector(task, 1030, threads=1), vector(task, 1030, threads=2), vector(task, 3)
-    actions = random_actions(one.single_action_space, 40 if "landscaping" in task else 400, 1030)
+    size, steps = (70, 40) if in_mujoco(task) or "landscaping" in task else (1030, 400)
+    one, two, few = vector(task, size, threads=1), vector(task, size, threads=2), vector(task, 3)
+    actions = random_actions(one.single_action_space, steps, size)
     expected = rollout(one, actions)
     assert all(map(np.array_equal, expected, rollout(two, actions)))
     assert all(map(np.array_equal, (part[:, :3] for part in expected), rollout(few, actions[:, :3])))
@@ -326,9 +341,10 @@ def test_frames_need_no_display(task, monkeypatch):
 @each_task
 def test_the_step_compiles_to_ptx_without_float64(task):
     pytest.importorskip("numba_cuda")
+    robot = next((each for each in TASKS[task].robots if each not in LEGGED), None) or pytest.skip("it needs MuJoCo")
     from skidpad.engine.cuda import step_ptx
 
     with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=mock.Mock(compute_capability=(9, 0))):
-        ptx = step_ptx(make_task(task).batch(1), (9, 0))
+        ptx = step_ptx(make_task(task, {"robot": robot}).batch(1), (9, 0))
     assert ".entry" in ptx and "%tid.x" in ptx and "fma.rn.f32" in ptx
     assert not re.findall(r"\S*\.f64\S*", ptx)

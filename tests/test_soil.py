@@ -1,6 +1,7 @@
 """The soil against conservation and soil mechanics, and the dozer on it."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ EAST = Vec2(1.0, 0.0)
 def dozed(heights, blades, friction=0.84):
     """The bed after a blade has passed through these poses. It runs as plain Python."""
     bed = Bed(soil.to_grid(heights).astype(np.int64), soil.walls(), np.zeros(soil.QUEUE, np.int16))
-    for before, blade in zip(blades, blades[1:], strict=False):
+    for before, blade in pairwise(blades):
         soil.push(bed, before, blade, friction)
     return soil.in_metres(bed.heights)
 

@@ -77,7 +77,7 @@ Pass = Update | Across | Over | Repeat | Each
 
 @dataclass(frozen=True)
 class Readings:
-    """An observation too long for a tree, such as a map. `observe(p, s, row)` then fills an array, with finite values."""
+    """An observation too long for a tree, such as a map. `observe(p, s, row)` fills an array with finite values."""
 
     names: tuple[str, ...]
 

@@ -98,7 +98,7 @@ def with_swapped(kind: Any, old: Any, new: Any) -> Any:
 
 def has_field(tree: Any, name: str) -> bool:
     """Of a tree, or of its type while it is being compiled."""
-    return name in (tree._fields if isinstance(tree, tuple) else tree.fields)
+    return name in (tree.fields if isinstance(tree, types.Type) else tree._fields)
 
 
 def unflatten(kind: Any, values: Iterator[Any]) -> Any:

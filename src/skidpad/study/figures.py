@@ -35,10 +35,12 @@ def draw_all(evidence: Path, out: Path) -> None:
 
 def _figures(data: Path) -> Iterator[tuple[str, Figure]]:
     labels = {name: each["label"] for name, each in read_json(data / INDEX).items()}
-    yield (
-        "Learning curves",
-        _learning_curves({label: read_table(data / name / "curves.csv") for name, label in labels.items()}),
-    )
+    curves = {label: read_table(data / name / "curves.csv") for name, label in labels.items()}
+    yield "Learning curves", _learning_curves(curves, "return")
+    columns = dict.fromkeys(column for curve in curves.values() for column in curve)
+    for metric in (column for column in columns if column not in ("step", "return", "success", "seed")):
+        tracking = {label: curve for label, curve in curves.items() if metric in curve}
+        yield f"Curves of {metric.replace('_', ' ')}", _learning_curves(tracking, metric)
     episodes = {label: read_table(data / name / "episodes.csv") for name, label in labels.items()}
     yield "Score distributions", _scores(episodes)
     yield "Tire curves", _tire_curves(read_table(data / TIRES / "curves.csv"))
@@ -52,11 +54,13 @@ def _figures(data: Path) -> Iterator[tuple[str, Figure]]:
         yield "Beds", bed_figure(beds)
 
 
-def _learning_curves(curves: dict[str, pd.DataFrame]) -> Figure:
+def _learning_curves(curves: dict[str, pd.DataFrame], metric: str) -> Figure:
     figure, each = panels(len(curves))
     for axes, (label, curve) in zip(each, curves.items(), strict=True):
-        sns.lineplot(curve.assign(step=curve.step / 1e6), x="step", y="return", errorbar=("ci", 95), seed=0, ax=axes)
-        axes.set(title=label, xlabel="million steps", ylabel="return on selection episodes")
+        sns.lineplot(curve.assign(step=curve.step / 1e6), x="step", y=metric, errorbar=("ci", 95), seed=0, ax=axes)
+        axes.set(
+            title=label, xlabel="million steps", ylabel="return on selection episodes" if metric == "return" else metric
+        )
     figure.supxlabel("Mean over seeds, with a 95% bootstrap interval", fontsize="small")
     return figure
 

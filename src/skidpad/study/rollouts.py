@@ -28,6 +28,7 @@ def play(
     seed: int,
     purpose: Purpose,
     watcher: Watcher | None = None,
+    threads: int | None = None,
 ) -> pd.DataFrame:
     """A row for each episode.
 
@@ -35,7 +36,7 @@ def play(
     """
     tables = []
     for first in range(0, episodes, _SLOTS):
-        batch = task.batch(min(_SLOTS, episodes - first), threads=1)
+        batch = task.batch(min(_SLOTS, episodes - first), threads)
         batch.seed(seed, purpose, first)
         tables.append(play_seeded(batch, controller, seed, first, watcher))
     return pd.concat(tables, ignore_index=True)

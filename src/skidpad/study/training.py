@@ -105,7 +105,9 @@ def _select(
     # The parent's path would make equal policies differ; the run's record has its id.
     described = {"config": config.plain() | {"parent": bool(config.parent)}, "versions": versions()}
     policy, task = learner.policy(described), config.env
-    score = summarise(task, play(task, policy, config.selection_episodes, config.seed, Purpose.SELECTION))
+    score = summarise(
+        task, play(task, policy, config.selection_episodes, config.seed, Purpose.SELECTION, threads=config.threads)
+    )
     policy.save((folder / BEST).with_stem(f"step-{learner.steps}"))
     if learner.steps == learner.total_steps:
         policy.save((folder / BEST).with_stem("final"))

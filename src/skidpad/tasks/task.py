@@ -36,6 +36,7 @@ class Task(Settings):
     # Tuned defaults for each learner, under the user's overrides. The first is the default learner.
     training: ClassVar[dict[str, Any]]
     needs_success: ClassVar[tuple[str, ...]] = ()  # metrics that mean something only in a successful episode
+    tracked: ClassVar[tuple[str, ...]] = ()  # metrics whose curve over the checkpoints goes into evidence
     agents: ClassVar[int] = 1  # how many share one policy, each with an equal part of the observation and action
     varies: ClassVar[tuple[str, ...]] = ()  # which of `Conditions` its physics reads
     # Patterns for the leaves of the state that a push changes: speeds, and rates of turn.

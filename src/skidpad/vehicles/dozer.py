@@ -12,7 +12,7 @@ import numpy as np
 from skidpad.engine.geometry import Vec, Vec2, cross, dot, level, matrix, norm, to_body, to_world
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import clip, clip_all, flag
-from skidpad.engine.rules import Each, Repeat, Update
+from skidpad.engine.rules import Each, Pass, Repeat, Update
 from skidpad.engine.trees import Tree
 from skidpad.vehicles import rover
 from skidpad.vehicles.body import heading
@@ -237,7 +237,7 @@ def _substeps(p: Any) -> int:
     return p.machine.substeps // SOIL_STEPS
 
 
-_SUBSTEP = (
+_SUBSTEP: tuple[Pass, ...] = (
     *map(_touching, range(4)),
     Each("rover", _machine, (rover.BEAR,)),
     Update("rover.chassis.load", _hold_back),
@@ -245,7 +245,7 @@ _SUBSTEP = (
     Update("dozer.wall_force", _wall_force),
     Update("rover.chassis.body", _keep_in),
 )
-_SOIL_STEP = (
+_SOIL_STEP: tuple[Pass, ...] = (
     Update("dozer.blade_pitch_normalized", _slide),
     Repeat(_substeps, _SUBSTEP),
     Update("dozer.footing", _work_soil),

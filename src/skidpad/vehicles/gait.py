@@ -34,36 +34,33 @@ class Habits(Tree):
     posture: Vec  # of the feet, in leg heights: forward, outward and up
 
 
-TROT = Habits(
-    0.55,
-    0.14,
-    0.04,
-    Vec(1.0, 1.0, 1.0),
-    Vec(0.5, 0.5, 0.5),
-    0.25,
-    Vec2(0.1, 0.1),
-    0.7,
-    0.0,
-    Vec2(0.03, 0.03),
-    0.5,
-    0.3,
-    Vec(0.0, 0.0, 0.0),
-)
-WALK = Habits(
-    0.55,
-    0.08,
-    0.04,
-    Vec(1.0, 1.0, 1.0),
-    Vec(0.0, 0.0, 0.5),
-    0.25,
-    Vec2(0.3, 0.3),
-    1.0,
-    1.0,
-    Vec2(0.1, 0.03),
-    0.5,
-    0.3,
-    Vec(0.0, 0.0, 0.0),
-)
+# fmt: off
+HABITS = {
+    "large": Habits(
+        0.572, 0.107, -0.02, Vec(0.844, 0.83, 0.639), Vec(2.276, 1.797, 0.344), 0.172,
+        Vec2(0.486, 0.304), 0.027, -0.288, Vec2(0.029, 0.102), -0.591, 0.146, Vec(-0.044, 0.183, 0.162),
+    ),
+    "small": Habits(
+        0.572, 0.107, -0.02, Vec(0.844, 0.83, 0.639), Vec(2.276, 1.797, 0.344), 0.172,
+        Vec2(0.486, 0.304), 0.027, -0.288, Vec2(0.029, 0.102), -0.591, 0.146, Vec(-0.044, 0.183, 0.162),
+    ),
+    "opposed knees": Habits(
+        0.572, 0.107, -0.02, Vec(0.844, 0.83, 0.639), Vec(2.276, 1.797, 0.344), 0.172,
+        Vec2(0.486, 0.304), 0.027, -0.288, Vec2(0.029, 0.102), -0.591, 0.146, Vec(-0.044, 0.183, 0.162),
+    ),
+    "biped": Habits(
+        0.55, 0.08, 0.04, Vec(1.0, 1.0, 0.6), Vec(0.0, 0.0, 0.2), 0.25,
+        Vec2(0.3, 0.3), 1.0, 1.0, Vec2(0.1, 0.03), 0.5, 0.3, Vec(0.0, 0.0, 0.03),
+    ),
+}
+# fmt: on
+
+
+def habits_for(build: Build) -> Habits:
+    opposed_knees = build.stance.front_left.z * build.stance.rear_left.z < 0
+    return HABITS[
+        "biped" if build.biped else "opposed knees" if opposed_knees else "large" if build.height > 0.4 else "small"
+    ]
 
 
 @kernel

@@ -5,7 +5,7 @@ MuJoCo advances it, between the compiled steps: see `legged_physics`.
 
 from typing import Any
 
-from skidpad.engine.geometry import Vec, Vec2, matrix, to_world
+from skidpad.engine.geometry import Vec, Vec2, direction, dot, matrix, to_world
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import index
 from skidpad.engine.random import scatter
@@ -17,7 +17,7 @@ from skidpad.worlds.conditions import Conditions
 from skidpad.worlds.surface import Terrain
 from skidpad.worlds.terrain import Ground
 
-ACTION_SCALE = f32(0.6)  # rad from the stance, at an action of 1
+ACTION_SCALE = f32(1)  # rad from the stance, at an action of 1
 
 
 class Joints(Tree):
@@ -61,7 +61,7 @@ class Strider(Tree):
     """A legged robot in its world. It has what tasks read of a rover's `Machine`."""
 
     builds: tuple[Build, Build]  # an episode draws one
-    disorder: float  # joints start within this share of their stance, from a height at which no foot is in the ground
+    disorder: float  # joints start within this share of their stance, with the lowest foot on the ground
     half_size: Vec2
     ride_height: float
     max_speed: float
@@ -107,6 +107,13 @@ def build_of(p: Strider, walker: Walker) -> Build:
 
 
 @kernel
+def _drop(leg: Leg, angles: Vec) -> float:
+    """How far below the body a quadruped's foot is, or a little more."""
+    thigh, shank = direction(angles.y + leg.slants.x).x, direction(angles.y + angles.z + leg.slants.y).x
+    return dot(leg.lengths, Vec2(thigh, shank)) - leg.hip.z
+
+
+@kernel
 def park(p: Strider, ground: Ground, conditions: Conditions, at: Vec2, yaw: float, skid: Vec) -> Walker:
     """As a rover parks."""
     key, which = ground.key + 2.0, index(2.0 * scatter(ground.key + 2.0, 4.0).x, 2)
@@ -115,11 +122,11 @@ def park(p: Strider, ground: Ground, conditions: Conditions, at: Vec2, yaw: floa
         rover.poise(p, at, yaw, skid, rover.heights_under(p, ground, at, yaw)),
     )
     draws = Joints(scatter(key, 0.0), scatter(key, 1.0), scatter(key, 2.0), scatter(key, 3.0)) * 2.0 - 1.0
-    lengths, (a, b, c, d), r = build.legs[0].lengths, build.legs, matrix(attitude)
-    straight = lengths.x + lengths.y + build.foot_radius - build.legs[0].hip.z
-    lift = (straight if p.disorder > 0.0 and build.biped == 0.0 else build.height) - p.ride_height
-    feet = to_world(r, a.foot), to_world(r, b.foot), to_world(r, c.foot), to_world(r, d.foot)
     angles, none, free = build.stance * (draws * p.disorder + 1.0), draws * 0.0, Feet(0.0, 0.0, 0.0, 0.0)
+    (a, b, c, d), r, height = build.legs, matrix(attitude), build.height
+    for i in range(4 if p.disorder > 0.0 and build.biped == 0.0 else 0):
+        height = max(height, _drop(build.legs[i], angles[i]) + build.foot_radius)
+    feet = to_world(r, a.foot), to_world(r, b.foot), to_world(r, c.foot), to_world(r, d.foot)
     legs = Legs(f32(which), 0.0, angles, none, none, none, none, feet, free, free, 0.0)
-    body = Body(position + Vec(0.0, 0.0, lift), velocity, attitude, spin)
+    body = Body(position + Vec(0.0, 0.0, height - p.ride_height), velocity, attitude, spin)
     return Walker(Trunk(body), Command(Drive(0.0, 0.0), 0.0, velocity), ground, conditions, legs)

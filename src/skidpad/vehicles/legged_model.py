@@ -97,7 +97,7 @@ def _from_text(text: str) -> Model:
 
 
 def _adopt(spec: Any, gains: np.ndarray | None) -> Model:
-    """`gains` has each joint's stiffness, damping and torque. With none, they follow from the mass and the file's motors."""
+    """`gains` has each joint's stiffness, damping and torque. With none, they follow from its mass and motors."""
     mujoco, plain = mujoco_module(), spec.compile()
     if plain.jnt_type.tolist() != [mujoco.mjtJoint.mjJNT_FREE] + 12 * [mujoco.mjtJoint.mjJNT_HINGE]:
         raise InputError("it must be one free body with twelve hinges: four legs of abduction, hip and knee")
@@ -120,8 +120,10 @@ def _adopt(spec: Any, gains: np.ndarray | None) -> Model:
         servo.ctrllimited, servo.forcelimited, servo.gear[0] = False, True, 1
     _lay_out_contacts(spec, [geoms[i] for i in feet], joints, build, order)
     spec.option.integrator, spec.option.cone = mujoco.mjtIntegrator.mjINT_IMPLICITFAST, mujoco.mjtCone.mjCONE_ELLIPTIC
-    spec.option.iterations, spec.option.ls_iterations, spec.option.impratio = 4, 5, 1
-    spec.option.disableflags = int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)  # a diverged robot must not be put back
+    # With so few contacts, Gauss-Seidel is quicker than Newton, and islands and a tree of bounds only cost time.
+    spec.option.solver, spec.option.iterations, spec.option.impratio = mujoco.mjtSolver.mjSOL_PGS, 8, 1
+    off = mujoco.mjtDisableBit  # nor may a diverged robot be quietly put back
+    spec.option.disableflags = int(off.mjDSBL_ISLAND) | int(off.mjDSBL_MIDPHASE) | int(off.mjDSBL_AUTORESET)
     mj = spec.compile()
     return Model(mj, build, order, np.array([mj.geom(f"skidpad_foot_{i}").id for i in range(4)]), mass)
 

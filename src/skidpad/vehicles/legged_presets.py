@@ -1,5 +1,7 @@
 """Legged robots' figures, and the MJCF of primitive shapes that they make."""
 
+from typing import Any
+
 from skidpad.engine.geometry import Vec, Vec2
 from skidpad.engine.trees import Tree
 from skidpad.vehicles.presets import Sources
@@ -36,7 +38,7 @@ EITHER = {
 }
 
 # Cassie's closed linkages are left out, and each of its six joints a leg is driven.
-CASSIE = {
+CASSIE: dict[str, Any] = {
     "mass": 31.0,
     "links": [0.12, 0.43, 0.41],  # m, from the hip to the toe's joint
     "hip_spacing": 0.27,
@@ -83,10 +85,11 @@ def quadruped_mjcf(q: Quadruped) -> str:
 
 
 def cassie_mjcf() -> str:
-    mass, (upper, middle, lower), half = 31.0, (0.12, 0.43, 0.41), 0.08
+    mass, (upper, middle, lower), half = CASSIE["mass"], CASSIE["links"], 0.5 * CASSIE["foot_length"]
+    foot = "".join(f'<geom pos="{x} 0 0" size="0.02" mass="{0.0025 * mass}"/>' for x in (half, -half))
     legs = [
         f"""
-        <body pos="0 {side * 0.135} -0.09">
+        <body pos="0 {0.5 * side * CASSIE["hip_spacing"]} -0.09">
           <joint axis="1 0 0"/><geom size="0.06" mass="{0.06 * mass}"/>
           <body>
             <joint axis="0 0 1"/><geom size="0.06" mass="{0.04 * mass}"/>
@@ -97,7 +100,7 @@ def cassie_mjcf() -> str:
                 <body pos="0 0 {-middle}">
                   <joint/>{_link(lower, 0.02 * mass)}
                   <body pos="0 0 {-lower}">
-                    <joint/>{"".join(f'<geom pos="{x} 0 0" size="0.02" mass="{0.0025 * mass}"/>' for x in (half, -half))}
+                    <joint/>{foot}
                   </body>
                 </body>
               </body>

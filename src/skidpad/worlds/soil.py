@@ -116,7 +116,7 @@ def blend(grid: np.ndarray, cell: Any, u: float, v: float) -> float:
 
 @kernel
 def push(bed: Bed, before: Blade, blade: Blade, friction: float) -> tuple[int, int]:
-    """Move a blade by up to a cell, either way, and let the soil slump. Returns the first and last rows that may have changed.
+    """Move a blade by up to a cell, and let the soil slump. Returns the first and last rows that may have changed.
 
     Each cell whose centre the blade crosses gives up what lies within the blade's height, to the heap ahead.
     """
@@ -237,7 +237,7 @@ def _hand(bed: Bed, giver: int, taker: int, amount: int, woken: int) -> int:
 
 @kernel
 def _slump(bed: Bed, woken: int, blade: Blade, friction: float) -> tuple[int, int]:
-    """Each waking cell evens out its steepest slope, up or down, and wakes both ends. It stops when none is too steep."""
+    """Each waking cell evens out its steepest slope, up or down, and wakes both ends, until none is too steep."""
     heights, seen, first, last = bed.heights, 0, SIDE * SIDE, 0
     straight, diagonal = int(friction * CELL * PER_METRE), int(friction * CELL * PER_METRE * 2.0**0.5)
     while seen < woken:

@@ -22,7 +22,7 @@ def run(experiment: str, variants: dict[str, list[list[RunConfig]]]) -> None:
         for phases, folders in zip(runs, finished, strict=False):
             seed = phases[0].seed
             copy(folders[-1] / BEST, target / f"seed-{seed}.safetensors")
-            curves.append(_curve(folders).assign(seed=seed))
+            curves.append(_curve(folders, phases[0].env.tracked).assign(seed=seed))
             records[seed] = [
                 {key: read_record(each)[key] for key in ("id", "parent", "code", "seconds")} for each in folders
             ]
@@ -30,12 +30,13 @@ def run(experiment: str, variants: dict[str, list[list[RunConfig]]]) -> None:
         write_json(target / "runs.json", records)
 
 
-def _curve(folders: list[Path]) -> pd.DataFrame:
+def _curve(folders: list[Path], tracked: tuple[str, ...]) -> pd.DataFrame:
     """The selection scores, with steps counted on through the phases."""
     parts, before = [], 0
     for folder in folders:
         metrics = pd.DataFrame(read_metrics(folder)).pivot(index="step", columns="name", values="value")
-        scores = metrics[["selection/mean_return", "selection/success_rate"]].set_axis(["return", "success"], axis=1)
+        scores = metrics.reindex(columns=[f"selection/{name}" for name in ("mean_return", "success_rate", *tracked)])
+        scores = scores.set_axis(["return", "success", *tracked], axis=1)
         parts.append(scores.set_index(scores.index + before))
         before = parts[-1].index[-1]
     return pd.concat(parts).reset_index()

@@ -429,6 +429,7 @@ class BeamTransport(GroundTask):
     robots = TASKS[id].robots
     position = "pair.0.chassis.body.position"
     flat_radius = 3.0
+    tracked = ("min_beam_distance_to_target",)
     pushed = (r"^pair.*body\.velocity\.[xy]", r"^pair.*body\.spin\.z")
     training: ClassVar[dict[str, Any]] = {
         "dagger": {

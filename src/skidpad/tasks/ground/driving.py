@@ -40,6 +40,8 @@ from skidpad.worlds.terrain import Ground, Rocks, draw_ground
 
 LEARNER = {"n_envs": 512, "n_steps": 32, "gamma": 0.97, "log_std_final": -2.5, "ent_coef": 0.0, "learning_rate": 0.002}
 
+Robot = Rover | legged.Walker
+
 _KINDS = {"flat": surface.FLAT, "rough": surface.ROUGH, "course": surface.COURSE}
 _LEGGED_STEP = 0.005  # s, the longest that MuJoCo takes
 
@@ -52,7 +54,10 @@ class Ending(IntEnum):
 class GroundTask(Task):
     robots: ClassVar[tuple[str, ...]] = GROUND_ROBOTS
     position = "rover.chassis.body.position"
-    controls = (Control("s", "w", "-lefty", puck="-y"), Control("d", "a", "-leftx", puck="-rz"))
+    controls: ClassVar[tuple[Control, ...]] = (
+        Control("s", "w", "-lefty", puck="-y"),
+        Control("d", "a", "-leftx", puck="-rz"),
+    )
     varies = ("terrain", "friction", "mass")
     flat_radius: ClassVar[float] = 2.1  # of rough terrain
     pushed: ClassVar[tuple[str, str]] = (r"body\.velocity\.[xy]", r"body\.spin\.z")
@@ -124,7 +129,7 @@ class GroundTask(Task):
             self.vehicle, self.surface, gravity, self.friction, spread, self.dt, self.physics_substeps
         )
 
-    def ground_scene(self, p: Any, rovers: list[Rover], marks: list[Shape], caption: str, span: float = 0.0) -> Scene:
+    def ground_scene(self, p: Any, rovers: list[Robot], marks: list[Shape], caption: str, span: float = 0.0) -> Scene:
         span = max(span, 4.0, 10 * rover_presets.reach(self.vehicle))
         return scenery.scene(p.machine, self.legs, rovers, marks, WORLDS[self.world].soil, span, caption)
 
@@ -146,23 +151,23 @@ class GroundTask(Task):
 
 
 @kernel
-def body_of(robot: Rover) -> Body:
+def body_of(robot: Robot) -> Body:
     return robot.chassis.body
 
 
 @kernel
-def place_of(robot: Rover) -> Vec2:
+def place_of(robot: Robot) -> Vec2:
     return level(body_of(robot).position)
 
 
 @kernel
-def relative(robot: Rover, point: Vec2) -> Vec2:
+def relative(robot: Robot, point: Vec2) -> Vec2:
     """From the robot to a point: forward and left."""
     return unturn(heading(body_of(robot)), point - place_of(robot))
 
 
 @kernel
-def planar_motion(robot: Rover) -> Vec:
+def planar_motion(robot: Robot) -> Vec:
     """Its velocity forward and to the left, and its rate of turn."""
     body = body_of(robot)
     forward, left = unturn(heading(body), level(body.velocity))
@@ -170,7 +175,7 @@ def planar_motion(robot: Rover) -> Vec:
 
 
 @kernel
-def sense(p: Any, robot: Rover) -> Inertial:
+def sense(p: Any, robot: Robot) -> Inertial:
     return inertial(body_of(robot), robot.command.velocity_before, p.machine.dt, p.machine.gravity)
 
 
@@ -180,13 +185,13 @@ def park(machine: Any, ground: Any, conditions: Any, at: Any, yaw: Any, skid: An
 
 
 @kernel
-def launch(machine: Machine, stream: Stream) -> Rover:
+def launch(machine: Any, stream: Stream) -> Any:
     """Within half a metre of the origin each way, facing anywhere, and skidding."""
     return launch_near(machine, draw_ground(machine.spread, stream), Vec2(0.0, 0.0), stream)
 
 
 @kernel
-def launch_near(machine: Machine, ground: Ground, centre: Vec2, stream: Stream) -> Rover:
+def launch_near(machine: Any, ground: Ground, centre: Vec2, stream: Stream) -> Any:
     at = centre + Vec2(uniform(stream, -0.5, 0.5), uniform(stream, -0.5, 0.5))
     skid = Vec(uniform(stream, -0.5, 0.5), uniform(stream, -0.5, 0.5), uniform(stream, -PI / 12.0, PI / 12.0))
     return park(machine, ground, draw_conditions(machine.spread, stream), at, uniform(stream, -PI, PI), skid)

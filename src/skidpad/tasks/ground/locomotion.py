@@ -1,4 +1,4 @@
-"""What tasks that drive a legged robot joint by joint share: its senses, its costs, and the falls that end an episode."""
+"""What joint-level tasks share: a legged robot's senses, its costs, and the falls that end an episode."""
 
 from enum import IntEnum
 from functools import partial

@@ -20,7 +20,7 @@ _CHART_REACH = 20.0
 def scene(
     machine: Any,
     legs: tuple[Model, Model] | None,
-    rovers: list[Rover],
+    rovers: list[Any],
     marks: list[Shape],
     soil: Colour,
     span: float,

@@ -115,7 +115,8 @@ def observe(p: Params, s: State) -> Observation:
     rover, (forward, left, velocity, spin, felt) = s.rover, driving.sense(p, s.rover)
     senses = Inertial(_along_line(s, forward), _along_line(s, left), velocity, spin, felt)
     offset = clip(0.5 * on_line(s).y, -1.0, 1.0)
-    return Observation(offset, senses, *_linkage(rover), rover.command.action)
+    steer, flex = _linkage(rover)
+    return Observation(offset, senses, steer, flex, rover.command.action)
 
 
 @kernel
@@ -173,9 +174,7 @@ class Traversal(GroundTask):
     def shortcomings(self) -> list[str]:
         radius = self.vehicle.wheel_radius
         if self.legs:
-            return [
-                f"its scripted gait is blind, and cannot climb steps of {TALLEST_STEP} m or cross gaps of {WIDEST_GAP} m"
-            ]
+            return [f"its gait is blind, and cannot climb steps of {TALLEST_STEP} m or cross gaps of {WIDEST_GAP} m"]
         if self.terrain != "course" or radius >= TALLEST_STEP:
             return []
         return [

@@ -38,7 +38,7 @@ def strider(
     models: tuple[Model, Model], terrain: Terrain, gravity: float, friction: float, spread: Conditions, dt: float
 ) -> Strider:
     size, (first, second) = outline(models), (model.build for model in models)
-    half_size, habits = Vec2(size.wheelbase, size.track) * 0.5, gait.WALK if first.biped else gait.TROT
+    half_size, habits = Vec2(size.wheelbase, size.track) * 0.5, gait.habits_for(first)
     limits = MAX_SPEED, MAX_TURN, 0.0
     return Strider(
         (first, second), 0.0, half_size, size.height, *limits, terrain, gravity, friction, spread, dt, habits

@@ -14,7 +14,7 @@ from skidpad.tasks.ground import driving, pilot, scenery, sighting
 from skidpad.tasks.ground.driving import GroundTask
 from skidpad.tasks.ground.sighting import Sighting
 from skidpad.vehicles.body import heading
-from skidpad.vehicles.rover import Drive, Machine, Rover
+from skidpad.vehicles.rover import Drive, Rover
 from skidpad.worlds.scene import Scene
 from skidpad.worlds.wander import Walk, Wanderer, set_out, walk, wander
 
@@ -22,7 +22,7 @@ TOLERANCE = f32(0.05)
 
 
 class Params(Tree):
-    machine: Machine
+    machine: Any
     walk: Walk
     bias: Vec2  # the deviations of position and heading, for an episode
     jitter: Vec  # and of x, y and heading, for a step
@@ -91,7 +91,7 @@ def score(p: Params, s: State, a: Drive) -> Score:
 
 
 @kernel
-def reward(p: Params, s: State, a: Drive) -> Terms:
+def reward(p: Params, s: State, a: Any) -> Terms:
     true, change = sight(s, s.bias * 0.0), s.rover.command.change
     distance = norm(true.offset)
     position = nearness(distance, 0.05)

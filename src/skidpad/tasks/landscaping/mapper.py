@@ -55,8 +55,12 @@ def mapper(profile: str, slots: int) -> Mapper:
     square = sum(np.roll(noise, -(i * SIDE + j)) for i in range(BAND) for j in range(BAND))
     frames = np.zeros((slots * (profile != "ideal"), 2, SIZE), np.float32)
     return Mapper(
-        profile == "randomized", profile == "failure_stale", frames, noise, np.float32(square * 1e-6 / BAND**2)
-    )  # type: ignore[arg-type]
+        profile == "randomized",
+        profile == "failure_stale",
+        frames,
+        noise,
+        np.asarray(square * 1e-6 / BAND**2, np.float32),
+    )
 
 
 @kernel

@@ -29,7 +29,7 @@ class Haul(Tree):
 
 
 class Habits(Tree):
-    """Each task's were tuned by the cross-entropy method. A `Vec` has a figure for the episode's start, middle and end."""
+    """Tuned by the cross-entropy method. A `Vec` has a figure for the episode's start, middle and end."""
 
     start_aside: Vec  # m to the left that it moves the run's start
     end_aside: Vec

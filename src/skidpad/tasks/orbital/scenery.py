@@ -56,4 +56,4 @@ def goal(point: Vec, radius: float, camera: Camera, attitude: Quat | None = None
     """A ring, with its x axis if the attitude matters."""
     radius = max(radius, 0.03 * camera.span)
     axis = [placed(Body(point, point, attitude, point), [(0, 0, 0), (1.6 * radius, 0, 0)])] if attitude else []
-    return [Shape(line, GREEN, 2) for line in (ball(point, radius, camera), *axis)]
+    return [Shape(line, GREEN, 2) for line in (ball(point[:], radius, camera), *axis)]
