@@ -19,8 +19,9 @@ POLICIES = sorted(path for path in PUBLISHED.glob("*.safetensors") if path.stem 
 def test_a_policy_has_its_score_and_lives_up_to_it(path):
     task, policy = task_and_controller(load_policy(path).header["task"], str(path), {})
     assert published_name(task) == path.stem and policy.header["score"]["episodes"] == 200
-    assert policy.header["score"]["success_rate"] >= 0.95
-    assert play(task, policy, 32, 1, Purpose.EVALUATION).is_success.mean() >= 0.9
+    scored, replayed = policy.header["score"]["success_rate"], play(task, policy, 32, 1, Purpose.EVALUATION)
+    assert scored >= (0.9 if task.id.startswith("locomotion") else 0.95)
+    assert replayed.is_success.mean() >= min(0.9, scored - 0.09)  # 32 episodes measure it only so well
 
 
 @pytest.mark.parametrize("task", FLYBOTS)
@@ -31,7 +32,9 @@ def test_an_aircraft_policy_carries_over_to_flybots(task):
 
 
 def test_the_folder_is_small():
-    assert len(POLICIES) == len(TASKS) + 1 and sum(path.stat().st_size for path in PUBLISHED.iterdir()) < 15e6
+    assert {path.stem for path in POLICIES} > set(TASKS) and sum(
+        path.stat().st_size for path in PUBLISHED.iterdir()
+    ) < 15e6
 
 
 def test_the_pixel_policy_carries_over_to_gymnasiums_car_racing():

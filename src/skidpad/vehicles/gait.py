@@ -37,20 +37,20 @@ class Habits(Tree):
 # fmt: off
 HABITS = {
     "large": Habits(
-        0.572, 0.107, -0.02, Vec(0.844, 0.83, 0.639), Vec(2.276, 1.797, 0.344), 0.172,
-        Vec2(0.486, 0.304), 0.027, -0.288, Vec2(0.029, 0.102), -0.591, 0.146, Vec(-0.044, 0.183, 0.162),
+        0.604, 0.102, 0.0, Vec(0.796, 0.839, 0.867), Vec(4.826, 2.035, -0.13), 0.128,
+        Vec2(0.955, 0.644), 0.16, -0.66, Vec2(0.035, 0.106), -0.279, 0.296, Vec(-0.05, 0.114, 0.191),
     ),
     "small": Habits(
-        0.572, 0.107, -0.02, Vec(0.844, 0.83, 0.639), Vec(2.276, 1.797, 0.344), 0.172,
-        Vec2(0.486, 0.304), 0.027, -0.288, Vec2(0.029, 0.102), -0.591, 0.146, Vec(-0.044, 0.183, 0.162),
+        0.591, 0.117, -0.048, Vec(0.812, 0.848, 1.008), Vec(2.667, 1.474, -0.112), 0.126,
+        Vec2(0.51, 0.305), 0.264, -0.647, Vec2(0.023, 0.072), -1.322, 0.144, Vec(-0.045, 0.103, 0.16),
     ),
     "opposed knees": Habits(
-        0.572, 0.107, -0.02, Vec(0.844, 0.83, 0.639), Vec(2.276, 1.797, 0.344), 0.172,
-        Vec2(0.486, 0.304), 0.027, -0.288, Vec2(0.029, 0.102), -0.591, 0.146, Vec(-0.044, 0.183, 0.162),
+        0.507, 0.158, -0.008, Vec(0.627, 0.638, 0.465), Vec(2.409, 2.269, 0.501), 0.16,
+        Vec2(0.961, 0.654), -0.139, -0.457, Vec2(0.058, 0.266), -0.017, 0.336, Vec(-0.015, -0.036, 0.144),
     ),
     "biped": Habits(
-        0.55, 0.08, 0.04, Vec(1.0, 1.0, 0.6), Vec(0.0, 0.0, 0.2), 0.25,
-        Vec2(0.3, 0.3), 1.0, 1.0, Vec2(0.1, 0.03), 0.5, 0.3, Vec(0.0, 0.0, 0.03),
+        0.448, 0.245, -0.032, Vec(0.831, 0.636, 0.58), Vec(-2.228, -1.593, 1.784), 0.07,
+        Vec2(0.591, 1.027), 0.131, 0.912, Vec2(0.04, 0.289), 3.184, 0.125, Vec(0.135, -0.086, 0.127),
     ),
 }
 # fmt: on
@@ -61,6 +61,11 @@ def habits_for(build: Build) -> Habits:
     return HABITS[
         "biped" if build.biped else "opposed knees" if opposed_knees else "large" if build.height > 0.4 else "small"
     ]
+
+
+def for_delays(habits: Habits) -> Habits:
+    """Strong feedback that reaches the joints late would shake the robot over."""
+    return habits._replace(urge=habits.urge * 0.25, lean=habits.lean * 0.25, damping=habits.damping * 0.0)
 
 
 @kernel
@@ -130,12 +135,11 @@ def reach(leg: Leg, foot: Vec, knee: float) -> Vec:
 def _stride(
     p: Strider, build: Build, i: int, cycle: float, motion: tuple[Vec, Vec2, Vec, float], up: Vec
 ) -> tuple[Vec, Vec]:
-    """A biped's leg. In the air it is aimed against the vertical; on the ground its hip rights the body."""
+    """A biped's leg, which reaches with its knee and ankle, foot flat. On the ground it rights the body."""
     (pace, shift, sway, climb), leg, (forward, raised) = motion, build.legs[i], _swing(p.habits, cycle)
     middle = Vec(0.5 * (leg.foot.x + build.legs[i + 2].foot.x), leg.foot.y, leg.foot.z)
     hanging = Leg(leg.hip, leg.offset, leg.lengths, leg.slants, middle)
     foot = _foot(p, build, hanging, cycle, (Vec(pace.x, pace.y, 0.0), shift, sway * 0.0, climb))
-    knee, ankle, toe = build.stance[2 * i + 1]
-    roll, hip, bend = reach(leg, foot, knee) + Vec(sway.x, sway.y, 0.0) * (0.0 if raised > 0.0 else 1.0)
-    flat = toe + build.stance[2 * i].z + knee - hip - bend + up.x
-    return Vec(roll, pace.z * forward * p.habits.duty * PERIOD, hip), Vec(bend, ankle, flat)
+    righting = Vec(sway.x, sway.y, 0.0) * (0.0 if raised > 0.0 else 1.0)
+    roll, knee, ankle = reach(leg, foot, build.stance[2 * i + 1].y) + righting
+    return Vec(roll, pace.z * forward * p.habits.duty * PERIOD, 0.0), Vec(knee, ankle, up.x - knee - ankle)

@@ -5,7 +5,7 @@ MuJoCo advances it, between the compiled steps: see `legged_physics`.
 
 from typing import Any
 
-from skidpad.engine.geometry import Vec, Vec2, direction, dot, matrix, to_world
+from skidpad.engine.geometry import Vec, Vec2, direction, dot, level, matrix, to_world
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import index
 from skidpad.engine.random import scatter
@@ -107,9 +107,9 @@ def build_of(p: Strider, walker: Walker) -> Build:
 
 
 @kernel
-def _drop(leg: Leg, angles: Vec) -> float:
-    """How far below the body a quadruped's foot is, or a little more."""
-    thigh, shank = direction(angles.y + leg.slants.x).x, direction(angles.y + angles.z + leg.slants.y).x
+def _drop(leg: Leg, bends: Vec2) -> float:
+    """How far below the body a foot is, or a little more."""
+    thigh, shank = direction(bends.x + leg.slants.x).x, direction(bends.x + bends.y + leg.slants.y).x
     return dot(leg.lengths, Vec2(thigh, shank)) - leg.hip.z
 
 
@@ -124,8 +124,9 @@ def park(p: Strider, ground: Ground, conditions: Conditions, at: Vec2, yaw: floa
     draws = Joints(scatter(key, 0.0), scatter(key, 1.0), scatter(key, 2.0), scatter(key, 3.0)) * 2.0 - 1.0
     angles, none, free = build.stance * (draws * p.disorder + 1.0), draws * 0.0, Feet(0.0, 0.0, 0.0, 0.0)
     (a, b, c, d), r, height = build.legs, matrix(attitude), build.height
-    for i in range(4 if p.disorder > 0.0 and build.biped == 0.0 else 0):
-        height = max(height, _drop(build.legs[i], angles[i]) + build.foot_radius)
+    for i in range(4 if p.disorder > 0.0 else 0):
+        bends = level(angles[i % 2 * 2 + 1]) if build.biped > 0.0 else Vec2(angles[i].y, angles[i].z)
+        height = max(height, _drop(build.legs[i], bends) + build.foot_radius + 0.04 * build.biped)
     feet = to_world(r, a.foot), to_world(r, b.foot), to_world(r, c.foot), to_world(r, d.foot)
     legs = Legs(f32(which), 0.0, angles, none, none, none, none, feet, free, free, 0.0)
     body = Body(position + Vec(0.0, 0.0, height - p.ride_height), velocity, attitude, spin)

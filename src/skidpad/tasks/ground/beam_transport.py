@@ -433,9 +433,9 @@ class BeamTransport(GroundTask):
     pushed = (r"^pair.*body\.velocity\.[xy]", r"^pair.*body\.spin\.z")
     training: ClassVar[dict[str, Any]] = {
         "dagger": {
-            "steps": 400_000,
-            "evaluations": 4,
-            "selection_episodes": 32,
+            "steps": 300_000,
+            "evaluations": 6,
+            "selection_episodes": 16,
             "algo": locomotion.IMITATOR | {"n_envs": 64, "episode_steps": None},
         },
         "ppo": {

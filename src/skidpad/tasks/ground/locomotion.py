@@ -84,7 +84,9 @@ class LocomotionTask(GroundTask):
         return self
 
     def machine(self) -> Any:
-        return super().machine()._replace(disorder=0.5)
+        machine = super().machine()
+        habits = gait.for_delays(machine.habits) if self.randomise.action_delay else machine.habits
+        return machine._replace(disorder=0.5, habits=habits)
 
     def control_names(self) -> list[str]:
         return ["forward", "left", "turn"]

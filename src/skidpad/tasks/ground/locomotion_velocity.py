@@ -133,7 +133,7 @@ def reference(p: Params, s: State) -> Joints:
 class LocomotionVelocity(LocomotionTask):
     id = "locomotion_velocity_tracking"
     training: ClassVar[dict[str, Any]] = {
-        "dagger": {"steps": 800_000, "evaluations": 4, "selection_episodes": 64, "algo": locomotion.IMITATOR},
+        "dagger": {"steps": 600_000, "evaluations": 3, "selection_episodes": 64, "algo": locomotion.IMITATOR},
         "ppo": {"steps": 10_000_000, "evaluations": 10, "selection_episodes": 64, "algo": locomotion.LEARNER},
     }
     rules = locomotion.rules(

@@ -68,7 +68,7 @@ def reference(p: Params, s: Any) -> Joints:
 class LocomotionWaypoint(LocomotionTask, WaypointNavigation):
     id = "locomotion_waypoint_navigation"
     training: ClassVar[dict[str, Any]] = {
-        "dagger": {"steps": 800_000, "evaluations": 3, "selection_episodes": 32, "algo": locomotion.IMITATOR},
+        "dagger": {"steps": 500_000, "evaluations": 2, "selection_episodes": 32, "algo": locomotion.IMITATOR},
         "ppo": {"steps": 10_000_000, "evaluations": 5, "selection_episodes": 32, "algo": locomotion.LEARNER},
     }
     rules = locomotion.rules(
