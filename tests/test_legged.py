@@ -97,10 +97,13 @@ def test_the_gait_is_a_trot_that_lifts_its_feet():
 def test_a_fall_and_a_knock_on_the_trunk_end_an_episode_and_never_pay():
     for parts, reason in (
         ({"attitude": from_euler(1.1, 0.0, 0.0), "position": Vec(0.0, 0.0, 2.0)}, "fell"),
-        ({"position": Vec(0.0, 0.0, 0.04)}, "struck"),
+        ({"position": Vec(0.0, 0.0, 0.05), "velocity": Vec(0.0, 0.0, -0.1)}, "struck"),
     ):
         batch, out = held(2)
         with_body(batch, **parts)
+        batch.set_state(
+            changed(batch.state(), rover={"legs": {"angles": Joints(*[Vec(0.0, 3.0, -0.3)] * 4)}})
+        )  # legs up
         assert batch.step(np.zeros((1, 12)), out) and batch.reasons(out)[0] == reason and out.terminated[0]
         assert out.rewards[0] < -850 and not out.succeeded[0]
 

@@ -19,6 +19,12 @@ def line_of(text):
     return next(i for i, line in enumerate(TASK.read_text().splitlines(), 1) if text in line)
 
 
+@pytest.mark.parametrize("template", ["ground", "orbital"])
+def test_the_other_templates_pass_their_gates_as_tasks_of_ones_own(template):
+    run("skidpad", "new", "mine", "--template", template)
+    assert run_json("gate", "mine", "--episodes", 64)["passed"]
+
+
 def test_a_new_task_is_listed_gates_trains_and_renders(circle):
     Path("tasks/chores.py").write_text("raise SystemExit('not a Skidpad task, so never run')")
     assert run_json("tasks")[-1] | {"summary": ""} == {

@@ -65,12 +65,14 @@ def test_pushes_come_in_their_window_and_within_their_size():
     assert 23 <= first.min() <= 26 and 47 <= first.max() <= 50 and 0.29 < kicks.max() <= 0.3
 
 
-@pytest.mark.parametrize("task", ["pitwall", "carracing", "hover", "fw_cruise", "flight", "traversal", "landing"])
+@pytest.mark.parametrize(
+    "task", ["pitwall", "carracing", "hover", "fw_cruise", "flight", "traversal", "landing", "beam_transport"]
+)
 def test_each_family_feels_every_kind(task):
     def after_a_while(**randomise):
         """The state, less the factors themselves."""
         batch, out = begun(task, 4, randomise=randomise, **{"observation": "state"} if task == "carracing" else {})
-        for _ in range(800 if task == "landing" else 400):
+        for _ in range(800 if task == "landing" else 60 if task == "beam_transport" else 400):
             batch.step(batch.reference_actions(), out)
         return batch.states()[:, [not re.search(FACTORS, name) for name in batch.layout.state.names]]
 

@@ -50,7 +50,15 @@ class RunConfig(Settings):
     def check_can_follow(self, parent: Mapping[str, Any]) -> None:
         """Refuse a parent, given by its plain config, whose network is of another shape."""
         ours, theirs = dict(flatten(self.plain())), dict(flatten(parent))
-        for key in ("task", "env.observation", "env.frame_stack", "algo.width", "algo.layers", "algo.activation"):
+        for key in (
+            "task",
+            "env.observation",
+            "env.frame_stack",
+            "env.action",
+            "algo.width",
+            "algo.layers",
+            "algo.activation",
+        ):
             if ours.get(key) != theirs.get(key):
                 raise InputError(f"the parent has {key}={theirs.get(key)}, so this run cannot have {ours.get(key)}")
         robot = theirs["env.robot"]

@@ -7,10 +7,11 @@ into its acceleration, as in Raibert's hoppers. It does not see the ground.
 
 import math
 
-from skidpad.engine.geometry import Vec, Vec2, at_most, cross, level, matrix, to_body
+from skidpad.engine.geometry import Vec, Vec2, at_most, cross, dot, level, matrix, to_body
 from skidpad.engine.kernel import f32, kernel
-from skidpad.engine.maths import PI, atan2, clip, clip_all, nearest_whole, sincos
+from skidpad.engine.maths import PI, atan2, clip, clip_all, flag, nearest_whole, sincos
 from skidpad.engine.trees import Tree
+from skidpad.vehicles.body import Body
 from skidpad.vehicles.legged import ACTION_SCALE, Build, Joints, Leg, Strider, Walker, build_of
 
 PERIOD = f32(0.6)  # s; each foot is down for about half of it
@@ -32,25 +33,37 @@ class Habits(Tree):
     press: float  # on the sag that a foot on the ground makes up for
     sweep: float  # how fast a swinging foot is moving back as it leaves and lands
     posture: Vec  # of the feet, in leg heights: forward, outward and up
+    strain: Vec  # what the most error adds to its duty, its lift and its crouch
+
+
+class Motion(Tree):
+    """What all the legs do in this step."""
+
+    pace: Vec
+    shift: Vec  # of every foot
+    sway: Vec
+    climb: float
+    duty: float
+    lift: float  # m
 
 
 # fmt: off
 HABITS = {
     "large": Habits(
-        0.604, 0.102, 0.0, Vec(0.796, 0.839, 0.867), Vec(4.826, 2.035, -0.13), 0.128,
-        Vec2(0.955, 0.644), 0.16, -0.66, Vec2(0.035, 0.106), -0.279, 0.296, Vec(-0.05, 0.114, 0.191),
+        0.637, 0.203, -0.011, Vec(0.504, 0.797, 0.484), Vec(5.607, 2.575, 0.042), 0.118,
+        Vec2(1.048, 0.722), -0.064, -0.43, Vec2(0.039, 0.087), -1.861, 0.404, Vec(-0.061, 0.055, 0.072), Vec(0.012, -0.064, 0.014),
     ),
     "small": Habits(
-        0.591, 0.117, -0.048, Vec(0.812, 0.848, 1.008), Vec(2.667, 1.474, -0.112), 0.126,
-        Vec2(0.51, 0.305), 0.264, -0.647, Vec2(0.023, 0.072), -1.322, 0.144, Vec(-0.045, 0.103, 0.16),
+        0.624, 0.21, -0.008, Vec(0.723, 0.779, 0.724), Vec(3.09, 2.109, 0.111), 0.115,
+        Vec2(0.561, 0.338), 0.132, -0.559, Vec2(0.028, 0.074), -1.725, 0.145, Vec(-0.041, 0.025, 0.075), Vec(0.018, -0.037, 0.029),
     ),
     "opposed knees": Habits(
-        0.507, 0.158, -0.008, Vec(0.627, 0.638, 0.465), Vec(2.409, 2.269, 0.501), 0.16,
-        Vec2(0.961, 0.654), -0.139, -0.457, Vec2(0.058, 0.266), -0.017, 0.336, Vec(-0.015, -0.036, 0.144),
+        0.496, 0.156, -0.009, Vec(0.653, 0.653, 0.344), Vec(2.495, 2.774, 0.33), 0.143,
+        Vec2(1.052, 0.633), -0.022, -0.35, Vec2(0.06, 0.266), -0.25, 0.331, Vec(-0.001, -0.052, 0.141), Vec(0.026, 0.018, 0.004),
     ),
     "biped": Habits(
         0.448, 0.245, -0.032, Vec(0.831, 0.636, 0.58), Vec(-2.228, -1.593, 1.784), 0.07,
-        Vec2(0.591, 1.027), 0.131, 0.912, Vec2(0.04, 0.289), 3.184, 0.125, Vec(0.135, -0.086, 0.127),
+        Vec2(0.591, 1.027), 0.131, 0.912, Vec2(0.04, 0.289), 3.184, 0.125, Vec(0.135, -0.086, 0.127), Vec(0.0, 0.0, 0.0),
     ),
 }
 # fmt: on
@@ -71,17 +84,11 @@ def for_delays(habits: Habits) -> Habits:
 @kernel
 def step(p: Strider, walker: Walker, wanted: Vec) -> Joints:
     """The action that walks at a velocity: forward, left and round."""
-    build, body, habits = build_of(p, walker), walker.chassis.body, p.habits
-    r = matrix(body.attitude)
-    velocity = to_body(r, body.velocity)
-    (x, y), turning = at_most(level(wanted - velocity), habits.most_error), clip(wanted.z - body.spin.z, -0.5, 0.5)
-    error, now = Vec(x, y, turning), Vec(velocity.x, velocity.y, body.spin.z)
-    pace = (now + error) * habits.stride + error * habits.urge
-    shift = level(r.z) * (-habits.plumb * build.height) - Vec2(x, y) * habits.lean
-    sway = Vec(r.z.y, -r.z.x, 0.0) * habits.righting + body.spin * habits.damping.x
-    cycle, motion = (walker.legs.clock + habits.lead) / PERIOD, (pace, shift, sway, velocity.z)
+    build, body, cycle = build_of(p, walker), walker.chassis.body, (walker.legs.clock + p.habits.lead) / PERIOD
+    motion = _plan(p, build, body, wanted)
     if build.biped > 0.0:
-        left, right = _stride(p, build, 0, cycle, motion, r.z), _stride(p, build, 1, cycle + 0.5, motion, r.z)
+        pitch = -matrix(body.attitude).z.x
+        left, right = _stride(p, build, 0, cycle, motion, pitch), _stride(p, build, 1, cycle + 0.5, motion, pitch)
         angles = Joints(left[0], left[1], right[0], right[1])
     else:
         angles = Joints(
@@ -94,28 +101,56 @@ def step(p: Strider, walker: Walker, wanted: Vec) -> Joints:
 
 
 @kernel
-def _swing(habits: Habits, cycle: float) -> tuple[float, float]:
-    """How far forward a foot is, from -1/2 to 1/2 of its sweep, and how far up, from 0 to 1."""
+def _plan(p: Strider, build: Build, body: Body, wanted: Vec) -> Motion:
+    habits, r = p.habits, matrix(body.attitude)
+    velocity = to_body(r, body.velocity)
+    miss, turning = at_most(level(wanted - velocity), habits.most_error), clip(wanted.z - body.spin.z, -0.5, 0.5)
+    error, now = Vec(miss.x, miss.y, turning), Vec(velocity.x, velocity.y, body.spin.z)
+    duty, lift, crouch = habits.strain * (dot(miss, miss) / (habits.most_error * habits.most_error))
+    x, y = level(r.z) * (-habits.plumb * build.height) - miss * habits.lean
+    return Motion(
+        (now + error) * habits.stride + error * habits.urge,
+        Vec(x, y, crouch * build.height - habits.press * build.sag * p.gravity),
+        Vec(r.z.y, -r.z.x, 0.0) * habits.righting + body.spin * habits.damping.x,
+        velocity.z * habits.damping.y,
+        clip(habits.duty + duty, 0.3, 0.85),
+        (habits.lift + lift) * build.height,
+    )
+
+
+@kernel
+def _swing(habits: Habits, duty: float, cycle: float) -> tuple[float, float]:
+    """How far forward a foot is, in seconds of its sweep, and how far up, from 0 to 1."""
     phase = cycle - nearest_whole(cycle - 0.5)
-    if phase < habits.duty:
-        return 0.5 - phase / habits.duty, 0.0
-    sine, cosine = sincos(PI * (phase - habits.duty) / (1.0 - habits.duty))
-    return -cosine * (0.5 + habits.sweep * sine), sine
+    if phase < duty:
+        return (0.5 * duty - phase) * PERIOD, 0.0
+    sine, cosine = sincos(PI * (phase - duty) / (1.0 - duty))
+    return -cosine * (0.5 + habits.sweep * sine) * duty * PERIOD, sine
 
 
 @kernel
-def _foot(p: Strider, build: Build, leg: Leg, cycle: float, motion: tuple[Vec, Vec2, Vec, float]) -> Vec:
-    (pace, shift, sway, climb), habits, (forward, up) = motion, p.habits, _swing(p.habits, cycle)
-    x, y = (level(pace) + Vec2(-leg.foot.y, leg.foot.x) * pace.z) * (forward * habits.duty * PERIOD) + shift
-    give = clip(cross(sway, leg.foot).z + habits.damping.y * climb, -0.05, 0.05) * (1.0 - up)
-    down = habits.press * build.sag * p.gravity
-    posture = habits.posture * Vec(1.0, math.copysign(1.0, leg.foot.y), 1.0) * build.height
-    return leg.foot + posture + Vec(x, y, up * habits.lift * build.height + give - down)
+def _foot(habits: Habits, build: Build, home: Vec, cycle: float, motion: Motion) -> Vec:
+    forward, up = _swing(habits, motion.duty, cycle)
+    x, y = (level(motion.pace) + Vec2(-home.y, home.x) * motion.pace.z) * forward
+    give = clip(cross(motion.sway, home).z + motion.climb, -0.05, 0.05) * (1.0 - up)
+    posture = habits.posture * Vec(1.0, math.copysign(1.0, home.y), 1.0) * build.height
+    return home + posture + motion.shift + Vec(x, y, up * motion.lift + give)
 
 
 @kernel
-def _trot(p: Strider, build: Build, i: int, cycle: float, motion: tuple[Vec, Vec2, Vec, float]) -> Vec:
-    return reach(build.legs[i], _foot(p, build, build.legs[i], cycle, motion), build.stance[i].z)
+def _trot(p: Strider, build: Build, i: int, cycle: float, motion: Motion) -> Vec:
+    return reach(build.legs[i], _foot(p.habits, build, build.legs[i].foot, cycle, motion), build.stance[i].z)
+
+
+@kernel
+def _stride(p: Strider, build: Build, i: int, cycle: float, motion: Motion, pitch: float) -> tuple[Vec, Vec]:
+    """A biped's leg, which reaches with its knee and ankle, foot flat. On the ground it rights the body."""
+    (pace, shift, sway, climb, duty, lift), leg = motion, build.legs[i]
+    forward, up = _swing(p.habits, duty, cycle)
+    straight = Motion(Vec(pace.x, pace.y, 0.0), shift, sway * 0.0, climb, duty, lift)
+    foot = _foot(p.habits, build, (leg.foot + build.legs[i + 2].foot) * 0.5, cycle, straight)
+    roll, knee, ankle = reach(leg, foot, build.stance[2 * i + 1].y) + Vec(sway.x, sway.y, 0.0) * flag(up == 0.0)
+    return Vec(roll, pace.z * forward, 0.0), Vec(knee, ankle, -pitch - knee - ankle)
 
 
 @kernel
@@ -129,17 +164,3 @@ def reach(leg: Leg, foot: Vec, knee: float) -> Vec:
     return Vec(
         atan2(y, -z) - atan2(leg.offset, drop), hip - leg.slants.x, atan2(sine, cosine) - leg.slants.y + leg.slants.x
     )
-
-
-@kernel
-def _stride(
-    p: Strider, build: Build, i: int, cycle: float, motion: tuple[Vec, Vec2, Vec, float], up: Vec
-) -> tuple[Vec, Vec]:
-    """A biped's leg, which reaches with its knee and ankle, foot flat. On the ground it rights the body."""
-    (pace, shift, sway, climb), leg, (forward, raised) = motion, build.legs[i], _swing(p.habits, cycle)
-    middle = Vec(0.5 * (leg.foot.x + build.legs[i + 2].foot.x), leg.foot.y, leg.foot.z)
-    hanging = Leg(leg.hip, leg.offset, leg.lengths, leg.slants, middle)
-    foot = _foot(p, build, hanging, cycle, (Vec(pace.x, pace.y, 0.0), shift, sway * 0.0, climb))
-    righting = Vec(sway.x, sway.y, 0.0) * (0.0 if raised > 0.0 else 1.0)
-    roll, knee, ankle = reach(leg, foot, build.stance[2 * i + 1].y) + righting
-    return Vec(roll, pace.z * forward * p.habits.duty * PERIOD, 0.0), Vec(knee, ankle, up.x - knee - ankle)

@@ -199,7 +199,8 @@ def _measure(model: Any, stiffness: float, mass: float) -> tuple[Build, np.ndarr
     order, radius, drop = chains.ravel(), float(model.geom_size[feet[0], 0]), -np.mean([leg.foot.z for leg in legs])
     if drop < 0.3 * sum(legs[0].lengths):
         raise InputError("its first keyframe must stand, with its feet below its hips")
-    # The feet are levelled, so that it stands square whatever its stance.
+    # The gait's feet are level and under the hips, and its legs no more bent than the presets', whatever the stance.
+    drop = max(drop, 0.7 * sum(legs[0].lengths))
     legs = [leg._replace(foot=_vec(leg.hip.x + (leg.foot.x - leg.hip.x) * biped, leg.foot.y, -drop)) for leg in legs]
     lever = math.sqrt(max(sum(legs[0].lengths) ** 2 - (drop + legs[0].hip.z) ** 2, 0.0)) / 2
     stance = unflatten(Joints, iter(model.key_qpos[0, 7:][order].tolist()))

@@ -151,7 +151,7 @@ class VelocityTracking(GroundTask):
 
     def shortcomings(self) -> list[str]:
         if self.legs:
-            return super().shortcomings()
+            return [*super().shortcomings(), "each stride swings its body by more than a tenth of its top rate of turn"]
         d, grip = self.vehicle, self.friction * WORLDS[self.world].gravity
         fastest = d.max_speed + 0.5 * d.max_turn * d.track
         if fastest <= 2 * GRACE_SECONDS * grip:

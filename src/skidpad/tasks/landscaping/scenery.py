@@ -32,9 +32,10 @@ def scene(
 
     (x, y), (u, v), edge, tilt = dozer.footing.blade
     ends = np.array([(x - v * left, y + u * left, edge + tilt * left) for left in (-0.25, 0.25)])
-    blade = Shape([*ends, *np.add(ends[::-1], (0, 0, soil.BLADE_HEIGHT))], (70, 76, 88))
+    face = [*ends, *np.add(ends[::-1], (0, 0, soil.BLADE_HEIGHT)), ends[0]]
+    blade = [Shape(face, (70, 76, 88)), Shape(face, (35, 38, 45), width=3)]
     body = rover_shapes(machine, rover, TEAM[0], camera)
-    machines = [*body, blade] if camera.nearness((u, v, 0)) > 0 else [blade, *body]
+    machines = body + blade if camera.nearness((u, v, 0)) > 0 else blade + body
     outlines = [
         Shape(2 * _SQUARE, (0, 0, 0), width=1),
         Shape(0.5 * (high + low + (high - low) * _SQUARE), (0, 0, 0), width=1),
