@@ -196,7 +196,11 @@ def _measure(model: Any, stiffness: float, mass: float) -> tuple[Build, np.ndarr
                 _vec(*standing.geom_xpos[foot]),
             )
         )
-    order, radius, drop = chains.ravel(), float(model.geom_size[feet[0], 0]), -np.mean([leg.foot.z for leg in legs])
+    order, radius, drop = (
+        chains.ravel(),
+        float(model.geom_size[feet[0], 0]),
+        -float(np.mean([leg.foot.z for leg in legs])),
+    )
     if drop < 0.3 * sum(legs[0].lengths):
         raise InputError("its first keyframe must stand, with its feet below its hips")
     # The gait's feet are level and under the hips, and its legs no more bent than the presets', whatever the stance.

@@ -1,4 +1,4 @@
-"""What ground tasks share: a robot that takes a speed and a rate of turn, its world, and a way to steer it.
+"""What ground tasks share: a robot that takes a speed and a rate of turn, on wheels or legs, and its world.
 
 The rates, starts and thresholds are the Space Robotics Bench's. Each task's `p` has `machine`. A task reads its
 robot through `body_of`, and the robot's own passes advance it.
@@ -8,7 +8,7 @@ import math
 from enum import IntEnum
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -145,7 +145,7 @@ class GroundTask(Task):
         raise unknown("terrain", terrain, _KINDS)
 
     @model_validator(mode="after")
-    def _has_ground(self) -> Any:
+    def _has_ground(self) -> Self:
         _ = self.surface  # a bad file is refused now, before any side effect
         return self
 
