@@ -34,6 +34,7 @@ class Habits(Tree):
     sweep: float  # how fast a swinging foot is moving back as it leaves and lands
     posture: Vec  # of the feet, in leg heights: forward, outward and up
     strain: Vec  # what the most error adds to its duty, its lift and its crouch
+    when_delayed: float  # the share of its urge and lean that it keeps when its commands arrive late
 
 
 class Motion(Tree):
@@ -52,22 +53,22 @@ HABITS = {
     "large": Habits(
         0.637, 0.203, -0.011, Vec(0.504, 0.797, 0.484), Vec(5.607, 2.575, 0.042), 0.118,
         Vec2(1.048, 0.722), -0.064, -0.43, Vec2(0.039, 0.087), -1.861,
-        0.404, Vec(-0.061, 0.055, 0.072), Vec(0.012, -0.064, 0.014),
+        0.404, Vec(-0.061, 0.055, 0.072), Vec(0.012, -0.064, 0.014), 0.25,
     ),
     "small": Habits(
         0.624, 0.21, -0.008, Vec(0.723, 0.779, 0.724), Vec(3.09, 2.109, 0.111), 0.115,
         Vec2(0.561, 0.338), 0.132, -0.559, Vec2(0.028, 0.074), -1.725,
-        0.145, Vec(-0.041, 0.025, 0.075), Vec(0.018, -0.037, 0.029),
+        0.145, Vec(-0.041, 0.025, 0.075), Vec(0.018, -0.037, 0.029), 0.25,
     ),
     "opposed knees": Habits(
         0.496, 0.156, -0.009, Vec(0.653, 0.653, 0.344), Vec(2.495, 2.774, 0.33), 0.143,
         Vec2(1.052, 0.633), -0.022, -0.35, Vec2(0.06, 0.266), -0.25,
-        0.331, Vec(-0.001, -0.052, 0.141), Vec(0.026, 0.018, 0.004),
+        0.331, Vec(-0.001, -0.052, 0.141), Vec(0.026, 0.018, 0.004), 0.375,
     ),
     "biped": Habits(
-        0.448, 0.245, -0.032, Vec(0.831, 0.636, 0.58), Vec(-2.228, -1.593, 1.784), 0.07,
-        Vec2(0.591, 1.027), 0.131, 0.912, Vec2(0.04, 0.289), 3.184,
-        0.125, Vec(0.135, -0.086, 0.127), Vec(0.0, 0.0, 0.0),
+        0.414, 0.234, 0.008, Vec(0.817, 0.655, 0.872), Vec(-2.315, -2.325, 1.867), 0.057,
+        Vec2(0.612, 0.992), 0.116, 1.043, Vec2(0.072, 0.289), 3.376,
+        -0.06, Vec(0.121, -0.062, 0.108), Vec(-0.016, -0.016, 0.003), 1.0,
     ),
 }
 # fmt: on
@@ -82,7 +83,8 @@ def habits_for(build: Build) -> Habits:
 
 def for_delays(habits: Habits) -> Habits:
     """Strong feedback that reaches the joints late would shake the robot over."""
-    return habits._replace(urge=habits.urge * 0.25, lean=habits.lean * 0.25, damping=habits.damping * 0.0)
+    share = habits.when_delayed
+    return habits._replace(urge=habits.urge * share, lean=habits.lean * share, damping=habits.damping * 0.0)
 
 
 @kernel

@@ -46,4 +46,4 @@ def strider(
 
 
 def shortcomings(models: tuple[Model, Model]) -> list[str]:
-    return ["it has two legs, and its scripted gait does not keep its balance well"] if models[0].build.biped else []
+    return ["it has two legs, and its scripted gait changes speed slowly and can fall"] if models[0].build.biped else []
