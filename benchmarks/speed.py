@@ -19,7 +19,7 @@ import mujoco.batch
 import numpy as np
 from in_flybots import FLYBOTS
 
-from skidpad.tasks.registry import TASKS
+from skidpad.tasks.registry import LEGGED, TASKS
 
 ROUNDS, SECONDS = 7, 0.4
 Contestant = tuple[Callable[[], object], int]  # a step, and how many environments it advances
@@ -126,7 +126,7 @@ def space() -> None:
     """Counted by the vehicle, so a team's step is three."""
     contestants = {"hover, 4,096 envs": batched("hover", 4096, 1)}
     for task, entry in TASKS.items():
-        if entry.place.startswith(("ground.", "orbital.")):
+        if entry.place.startswith(("ground.", "orbital.")) and entry.robots[0] not in LEGGED:
             step, size = batched(task, 4096, 1)
             contestants[task] = step, size * (3 if task.startswith("formation") else 1)
     contestants["waypoint_navigation, six wheels"] = batched("waypoint_navigation", 4096, 1, robot="perseverance")

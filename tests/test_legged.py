@@ -108,6 +108,11 @@ def test_a_fall_and_a_knock_on_the_trunk_end_an_episode_and_never_pay():
         assert out.rewards[0] < -850 and not out.succeeded[0]
 
 
+def test_an_early_fall_is_measured_where_it_happened():
+    episodes = play(make_task("locomotion_waypoint_navigation"), "random", 8, 0, Purpose.GATE)
+    assert episodes.episode_length.max() < 750 and episodes.mean_distance.min() > 0.02
+
+
 @pytest.mark.parametrize("robot", LEGGED)
 def test_every_legged_robot_runs_as_a_ground_tasks_vehicle(robot):
     episodes = play(

@@ -179,11 +179,9 @@ def _delay_and_drift(work: _Work, slot: int, step: int, action: np.ndarray, bran
 def _delay_and_blur(work: _Work, slot: int, step: int, seen: np.ndarray, branch: Stream) -> None:
     past, noise = work.memory.past_observations[slot], work.strengths.sensing_noise
     now, then = past[_turn_of(step, past)], past[_turn_of(step - int(work.memory.timers[slot, _SENSING_DELAY]), past)]
-    if len(past) > 1:
-        for i in range(len(seen)):
-            now[i] = seen[i]
-        for i in range(len(seen)):
-            seen[i] = then[i]
+    for i in range(np.uint64(len(seen) if len(past) > 1 else 0)):
+        now[i] = seen[i]
+        seen[i] = then[i]
     for i in range(len(seen) if noise > 0.0 else 0):
         seen[i] += normal(branch, noise)
 

@@ -114,6 +114,9 @@ def observe(p: Params, s: State) -> Observation:
 
 @kernel
 def measure(p: Params, s: State) -> Metrics:
+    if s.score.steps == 0.0:  # it ended in the first half, so all there is to go by is its end
+        true = sight(s, s.bias * 0.0)
+        return Metrics(norm(true.offset), sighting.misalignment(true))
     return Metrics(s.score.distance / s.score.steps, s.score.misalignment / s.score.steps)
 
 

@@ -141,10 +141,9 @@ def _capture(p: Any, slot: int, robot: Any, feed: Feed, row: np.ndarray) -> None
     for i in range(np.uint64(LOCAL)):
         cell, u, v = soil.corner(_local_place(at, facing, i))
         current[i], wanted[i] = soil.blend(heights, cell, u, v) * UNIT, soil.blend(target, cell, u, v) * UNIT
-    if noisy:
-        for i in range(np.uint64(LOCAL)):
-            cell, u, v = soil.corner(_local_place(at, facing, i))
+        if noisy:
             current[i] += soil.blend(noise, cell, u, v) * UNIT
+    if noisy:
         for i in range(GLOBAL):
             row[i] += p.mapper.mean_noise[start + (1 + i // BANDS * BAND) * SIDE + 1 + i % BANDS * BAND]
     forward, left, rate = driving.planar_motion(robot)
