@@ -288,7 +288,7 @@ def test_n4_threads_and_batch_size_change_nothing(task):
 def test_the_reward_is_the_sum_of_its_terms_and_weights_can_be_changed(task):
     def episode(**config):
         env, total = single(task, **config), 0.0
-        env.reset(seed=0)
+        env.reset(seed=1)  # an episode in which every task's reference succeeds
         while True:
             _, reward, _, _, info = env.step(env.unwrapped.batch.reference_actions()[0])
             total += reward

@@ -19,9 +19,12 @@ POLICIES = sorted(path for path in PUBLISHED.glob("*.safetensors") if path.stem 
 def test_a_policy_has_its_score_and_lives_up_to_it(path):
     task, policy = task_and_controller(load_policy(path).header["task"], str(path), {})
     assert published_name(task) == path.stem and policy.header["score"]["episodes"] == 200
-    scored, replayed = policy.header["score"]["success_rate"], play(task, policy, 32, 1, Purpose.EVALUATION)
+    scored, replayed = (
+        policy.header["score"]["success_rate"],
+        play(task, policy, 128 if "locomotion_velocity" in task.id else 32, 1, Purpose.EVALUATION),
+    )
     assert scored >= (0.9 if task.id.startswith("locomotion") else 0.95)
-    assert replayed.is_success.mean() >= min(0.9, scored - 0.09)  # 32 episodes measure it only so well
+    assert replayed.is_success.mean() >= min(0.9, scored - 0.09)  # so few episodes measure it only so well
 
 
 @pytest.mark.parametrize("task", FLYBOTS)

@@ -70,11 +70,13 @@ def test_pushes_come_in_their_window_and_within_their_size():
 )
 def test_each_family_feels_every_kind(task):
     def after_a_while(**randomise):
-        """The state, less the factors themselves."""
+        """The states, less the factors themselves."""
         batch, out = begun(task, 4, randomise=randomise, **{"observation": "state"} if task == "carracing" else {})
-        for _ in range(800 if task == "landing" else 60 if task == "beam_transport" else 400):
+        states = []
+        for _ in range(400):
             batch.step(batch.reference_actions(), out)
-        return batch.states()[:, [not re.search(FACTORS, name) for name in batch.layout.state.names]]
+            states.append(batch.states().copy())
+        return np.array(states)[..., [not re.search(FACTORS, name) for name in batch.layout.state.names]]
 
     kinds = [{name: 0.3} for name in make_task(task).varies]
     kinds += [{"action_delay": 2, "least_delay": 2}, {"command_drift": 0.05}]

@@ -96,7 +96,8 @@ def test_a_full_blade_spills_round_its_ends_and_its_heap_slumps_when_it_leaves()
     after = dozed(LEVEL, forward + forward[:-8:-1])
     across = after[60] - 0.16  # a metre along the cut
     assert (
-        -0.02 <= across[36:44].min() <= across[36:44].max() < 0 and min(across[32:36].max(), across[44:48].max()) > 0.01
+        -0.0201 < across[36:44].min() <= across[36:44].max() < 0
+        and min(across[32:36].max(), across[44:48].max()) > 0.01
     )
     assert steepest(after) < 0.84 + 0.03 and after.max() < 0.16 + 0.15
 

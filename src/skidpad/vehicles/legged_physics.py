@@ -27,6 +27,7 @@ from skidpad.worlds import surface
 _ROWS = Rows(Walker, 0)
 _load, _store = _ROWS.load, _ROWS.store()
 _DEEPEST = f32(0.02)  # m that a foot is taken to be inside a rock or a step that it has run into
+_MAX_SPIN, _MAX_RATE = f32(15), f32(60)  # rad/s of the body and of a joint, that the substeps can follow
 
 
 class Simulations(NamedTuple):
@@ -185,11 +186,11 @@ def _set_state(work: _Work, sims: Simulations, sim: int, walker: Walker, action:
     _put(qpos, 0, body.position)
     _put(qpos, 4, body.attitude.v)
     _put(qvel, 0, body.velocity)
-    _put(qvel, 3, body.spin)
+    _put(qvel, 3, clip_all(body.spin, -_MAX_SPIN, _MAX_SPIN))
     targets = build_of(work.machine, walker).stance + action * ACTION_SCALE
     for leg in range(4):  # a leg's joints are next to each other, in order
         _put(qpos, 7 + work.order[3 * leg], legs.angles[leg])
-        _put(qvel, 6 + work.order[3 * leg], legs.rates[leg])
+        _put(qvel, 6 + work.order[3 * leg], clip_all(legs.rates[leg], -_MAX_RATE, _MAX_RATE))
         _put(sims.ctrl[sim], 3 * leg, targets[leg])
     for i in range(len(qvel)):
         sims.qacc_warmstart[sim, i] = 0.0
@@ -202,6 +203,7 @@ def _lay_ground(machine: Strider, sims: Simulations, sim: int, walker: Walker) -
     for i in range(5):
         centre = body.position + walker.legs.feet[i] if i < 4 else body.position
         point, normal = surface.plane_under(terrain, walker.ground, level(centre))
+        point = Vec(point.x, point.y, min(point.z, centre.z))  # or a step that it had passed into would fling it
         press = surface.touch(terrain, walker.ground, centre, radius).press
         if i < 4 and norm(press) > 1e-5:
             normal = unit(press)

@@ -14,7 +14,7 @@ from skidpad.engine.rules import Update
 from skidpad.engine.trees import Tree
 from skidpad.tasks.aerial import mission
 from skidpad.tasks.aerial.mission import CONTACT, Action, Aircraft, Ending, Flight, MissionTask, Senses
-from skidpad.worlds.air import Air
+from skidpad.worlds.air import Air, WorldName
 from skidpad.worlds.scene import Scene
 from skidpad.worlds.terrain import draw_ground
 
@@ -150,7 +150,7 @@ class PlanetaryFlight(MissionTask):
         reference=reference,
     )
 
-    world: str = "moon"
+    world: WorldName = "moon"
     max_episode_seconds: Positive = 90.0
     tilt_limit: Annotated[float, Field(gt=0, le=3.2)] = 1.2
     landing_only: bool = False  # begins in the last phase, above the pad
