@@ -47,6 +47,16 @@ stages:
       outs:
         - results/gates/${key}.json
 
+  sweep:
+    foreach: ${experiments}
+    do:
+      cmd: skidpad stage sweep ${key}
+      deps:
+        - plans/experiments/${key}/sweep.json
+        - results/gates/${key}.json
+      outs:
+        - results/sweeps/${key}
+
   train:
     foreach: ${experiments}
     do:
@@ -54,6 +64,7 @@ stages:
       deps:
         - plans/experiments/${key}/train.json
         - results/gates/${key}.json
+        - results/sweeps/${key}
       outs:
         - models/trained/${key}
 
@@ -75,6 +86,7 @@ stages:
       - models/trained
       - results/tires
       - results/gates
+      - results/sweeps
       - results/evaluations
     outs:
       - results/metrics.json:

@@ -93,7 +93,8 @@ def test_a_blade_cuts_its_swept_volume_and_heaps_it_ahead_at_any_heading(angle):
 
 def test_a_full_blade_spills_round_its_ends_and_its_heap_slumps_when_it_leaves():
     forward = straight(1.4, edge=0.14)
-    after = dozed(LEVEL, forward + forward[:-8:-1])
+    lifted = [forward[-7]._replace(edge=float(edge)) for edge in np.arange(0.14, 0.3, 0.005)]
+    after = dozed(LEVEL, forward + forward[:-8:-1] + lifted)
     across = after[60] - 0.16  # a metre along the cut
     assert (
         -0.0201 < across[36:44].min() <= across[36:44].max() < 0

@@ -1,89 +1,96 @@
 """Imitation by DAgger (Ross, Gordon and Bagnell, 2011): the student drives, and a teacher labels where it goes."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 import torch
-from stable_baselines3.common.policies import ActorCriticPolicy
+from gymnasium.spaces import Box
 from stable_baselines3.common.utils import update_learning_rate
 
-from skidpad.agents.learner import Learner, State
-from skidpad.agents.network import actor_modules, network_options
+from skidpad.agents.learner import Exported, Learner
+from skidpad.agents.network import actor_and_critic, actor_modules, export_actor
 from skidpad.agents.settings import DaggerSettings
+from skidpad.envs.pool import State, TaskPool
 from skidpad.policy.policy import Policy
 from skidpad.tasks.task import Task
 
 
 class DaggerLearner(Learner):
     settings: DaggerSettings
+    pool: TaskPool
 
     def __init__(
-        self, task: Task, settings: DaggerSettings, seed: int, total_steps: int, threads: int, teacher: Policy | None
+        self,
+        task: Task,
+        settings: DaggerSettings,
+        seed: int,
+        total_steps: int,
+        threads: int,
+        teacher: Policy | None = None,
     ) -> None:
         """With no `teacher`, the task's reference controller teaches."""
         super().__init__(task, settings, seed, total_steps, threads)
-        space: Any = self.normaliser.action_space
-        options = network_options(settings, self.eye)
-        self.network = ActorCriticPolicy(self.normaliser.observation_space, space, lambda _: 0.0, **options)
+        feed, space = self.feed, cast(Box, self.feed.action_space)
+        self.network = actor_and_critic(settings, feed, self.eye)
+        self.optimisers = {"optimiser": self.network.optimizer}
         self.actor, self.teacher = actor_modules(self.network), teacher
-        self.low, self.high = torch.tensor(space.low), torch.tensor(space.high)
-        self.normaliser.reset()
-        self.seen = np.asarray(self.normaliser.get_original_obs())
-        # Half precision holds shrunken images exactly. Observations are kept raw, as the normaliser moves on.
-        self.observations = np.zeros((settings.memory, self.seen.shape[1]), np.float16 if self.eye else np.float32)
-        self.labels = np.zeros((settings.memory, len(space.low)), np.float32)
+        self.teacher_memory = np.tile(teacher.first_memory, (feed.size, 1)) if teacher else np.empty((feed.size, 0))
+        self.low, self.high = (torch.tensor(bound, device=feed.device) for bound in (space.low, space.high))
+        kind = torch.float16 if self.eye else torch.float32  # half precision holds shrunken images exactly
+        self.observations = feed.seen.new_zeros((settings.memory, feed.seen.shape[1]), dtype=kind)
+        self.labels = feed.seen.new_zeros((settings.memory, len(space.low)))
 
-    def improve(self) -> dict[str, float]:
+    def learn(self) -> dict[str, float]:
         settings = self.settings
         update_learning_rate(self.network.optimizer, self.learning_rate)
-        self._collect()
+        held = min(self._collect(), settings.memory)
         updates = max(1, settings.n_epochs * settings.rollout // settings.batch_size)
-        return {"train/loss": float(np.mean([self._update() for _ in range(updates)]))}
+        return {"train/loss": float(np.mean([self._update(held) for _ in range(updates)]))}
+
+    def export(self) -> Exported:
+        return export_actor(self.network, self.settings)
 
     def state(self) -> State:
-        return super().state() | {f"dagger.{name}": getattr(self, name) for name in ("seen", "observations", "labels")}
+        held = self.steps * self.task.agents
+        own = {f"dagger.{name}": getattr(self, name)[:held].cpu().numpy() for name in ("observations", "labels")}
+        return super().state() | own | {"dagger.teacher": self.teacher_memory}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.seen, self.observations, self.labels = (
-            state[f"dagger.{name}"] for name in ("seen", "observations", "labels")
-        )
+        self.teacher_memory = state["dagger.teacher"]
+        for name in ("observations", "labels"):
+            getattr(self, name)[: len(state[f"dagger.{name}"])] = torch.tensor(state[f"dagger.{name}"])
 
-    @property
-    def _samples(self) -> int:
-        return self.steps * self.task.agents
-
-    def _collect(self) -> None:
-        settings, slots = self.settings, self.normaliser.num_envs
-        taught = np.random.random((slots, 1)) * settings.handover * self.total_steps > self.steps
-        push = np.random.normal(0, settings.noise, (slots, len(self.low))) * (np.random.random((slots, 1)) < 0.5)
+    @torch.no_grad()
+    def _collect(self) -> int:
+        """Returns how many samples the run has labelled."""
+        settings, feed, samples = self.settings, self.feed, self.steps * self.task.agents
+        taught, pushed = torch.rand(2, feed.size, 1, device=feed.device)
+        taught = taught * settings.handover * self.total_steps > self.steps
+        push = settings.noise * torch.randn(feed.size, len(self.low), device=feed.device) * (pushed < 0.5)
         for _ in range(settings.n_steps):
-            labels, rows = self._ask_teacher().reshape(slots, -1), (self._samples + np.arange(slots)) % settings.memory
-            memory = torch.from_numpy(self.observations)  # torch converts to half precision far quicker than NumPy
-            memory[rows] = torch.from_numpy(self.seen).to(memory.dtype)
-            self.labels[rows] = labels
-            with torch.no_grad():
-                own = self._act(torch.from_numpy(self.seen)).clamp(self.low, self.high).numpy()
-            self.normaliser.step(np.where(taught, labels, own) + push)
-            self.seen, self.steps = np.asarray(self.normaliser.get_original_obs()), self.steps + settings.n_envs
+            labels = torch.as_tensor(self._ask_teacher(), device=feed.device).reshape(feed.size, -1)
+            rows, samples = torch.arange(samples, samples + feed.size) % settings.memory, samples + feed.size
+            self.observations[rows], self.labels[rows] = feed.seen.to(self.observations.dtype), labels
+            feed.step(torch.where(taught, labels, self.actor(feed.seen).clamp(self.low, self.high)) + push)
+        return samples
 
     def _ask_teacher(self) -> np.ndarray:
-        if self.teacher is None:
-            return self.batch.reference_actions()
-        out = self.batch.outputs()
-        self.batch.restart(out)  # no slot is due, so this only observes
-        seen = self.batch.observation(out) if self.teacher.eye else out.observations
-        return self.teacher.predict(seen, self.surveyed.memory if self.surveyed else None, deterministic=True)[0]
+        batch, teacher, feed = self.pool.batch, self.teacher, self.feed
+        if teacher is None:
+            return batch.reference_actions()
+        out = batch.outputs()
+        batch.restart(out)  # no slot is due, so this only observes
+        rows = teacher.eye.encode(batch.observation(out)) if teacher.eye else batch.on_host(out.observations)
+        memory = np.where(feed.starts.cpu().numpy()[:, None], teacher.first_memory, self.teacher_memory)
+        memory[:, : feed.memory.shape[1]] = feed.memory  # the shovel goes where the student sent it
+        actions, self.teacher_memory = teacher.step(rows.reshape(feed.size, -1), memory, deterministic=True)
+        return actions
 
-    def _act(self, observations: torch.Tensor) -> torch.Tensor:
-        if not self.eye:
-            observations = torch.as_tensor(self.normaliser.normalize_obs(observations.numpy()))
-        return self.actor(observations.float())
-
-    def _update(self) -> float:
-        rows = torch.randint(min(self._samples, self.settings.memory), (self.settings.batch_size,))
-        labels = torch.from_numpy(self.labels)[rows]
-        error = self._act(torch.from_numpy(self.observations)[rows]) - labels
+    def _update(self, held: int) -> float:
+        rows = torch.randint(held, (self.settings.batch_size,), device=self.feed.device)
+        labels = self.labels[rows]
+        error = self.actor(self.observations[rows].float()) - labels
         # Actions are clipped, so going past a bound that the teacher sits on is no error. Penalising
         # it would leave the student with a little brake on where the teacher has none.
         harmless = ((labels >= self.high) & (error > 0)) | ((labels <= self.low) & (error < 0))

@@ -1,69 +1,108 @@
-"""Stable-Baselines3's PPO, one rollout at a time."""
+"""Stable-Baselines3's PPO. The update is its own; the rollout is gathered in tensors, with no work for each slot."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import torch
+from gymnasium.spaces import Box
 from stable_baselines3 import PPO
-from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
-from skidpad.agents.learner import Learner, State
-from skidpad.agents.network import actor_modules, network_options
-from skidpad.agents.settings import PPOSettings
-from skidpad.tasks.task import Task
+from skidpad.agents.bridge import FeedVecEnv, quiet, statistics
+from skidpad.agents.network import actor_modules, critic_modules
+from skidpad.agents.on_policy import OnPolicyLearner
 
-_AS_IN_SB3 = {"n_steps", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "vf_coef", "max_grad_norm"}
+_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
-class PPOLearner(Learner):
-    settings: PPOSettings
-
-    def __init__(self, task: Task, settings: PPOSettings, seed: int, total_steps: int, threads: int) -> None:
-        super().__init__(task, settings, seed, total_steps, threads)
-        self.recorder.shape = self._shape
-        self._actor_starts_at, self._rewards_before = 0, np.full(settings.n_envs, np.nan, np.float32)
-        self.model = PPO(
-            "MlpPolicy",
-            self.normaliser,
-            learning_rate=lambda _: self.learning_rate,
-            batch_size=min(settings.batch_size, settings.rollout),
-            policy_kwargs=network_options(settings, self.eye),
-            device="cpu",
-            **settings.model_dump(include=_AS_IN_SB3),
-        )
-        self.model.set_logger(Logger(None, []))
+class PPOLearner(OnPolicyLearner):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.model = quiet(PPO(QuickPolicy, FeedVecEnv(self.feed), rollout_buffer_class=Rollouts, **self.sb3_options()))
         self.network = self.model.policy
+        self.optimisers = {"optimiser": self.network.optimizer}
 
-    def improve(self) -> dict[str, float]:
-        for parameter in (self.network.log_std, *actor_modules(self.network).parameters()):
-            parameter.requires_grad_(self.steps >= self._actor_starts_at)
-        if (final := self.settings.log_std_final) is not None:
-            cap = np.interp(self.steps / self.total_steps, [0, 0.75], [self.settings.log_std_init, final])
-            self.network.log_std.data.clamp_(max=cap)
-        self.model.learn(self.settings.rollout, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
-        self.steps += self.settings.rollout
-        return dict(self.model.logger.name_to_value)
+    def learn(self) -> dict[str, float]:
+        self._collect(self.model.rollout_buffer)
+        self.model.train()
+        return statistics(self.model)
 
-    def _shape(self, rewards: np.ndarray, dones: np.ndarray) -> np.ndarray:
-        settings, limit = self.settings, self.settings.reward_clip or np.inf
-        if settings.reward_changes:
-            changes = np.nan_to_num(rewards - self._rewards_before)
-            rewards, self._rewards_before = changes, np.where(dones, np.nan, rewards)
-        return np.clip(rewards * settings.reward_scale, -limit, limit)
+    @torch.no_grad()
+    def _collect(self, buffer: "Rollouts") -> None:
+        feed, network, critic = self.feed, self.network, critic_modules(self.network)
+        act, steps = network.sampler(), []
+        for step in range(buffer.buffer_size):
+            seen, starts = feed.seen, feed.starts
+            actions, clipped, log_probability = act(seen)
+            _, rewards, _, truncated, ended, last = feed.step(clipped)
+            if len(ended):  # a time limit is no fault of the state, so the episode keeps what it would have earned
+                rewards[ended] += buffer.gamma * truncated[ended] * critic(last)[:, 0]
+            buffer.seen[step] = seen
+            steps.append((actions, log_probability, rewards, starts, critic(seen)[:, 0]))
+        buffer.fill(*map(torch.stack, zip(*steps, strict=True)))
+        buffer.compute_returns_and_advantage(critic(feed.seen), feed.starts.cpu().numpy())
 
-    def state(self) -> State:
-        model = self.model
-        return super().state() | {
-            "ppo.counters": np.array([model._n_updates, self._actor_starts_at]),
-            "ppo.observations": np.asarray(model._last_obs),
-            "ppo.rewards": self._rewards_before,
-            "ppo.starts": np.asarray(model._last_episode_starts),
-        }
 
-    def inherit(self, state: State) -> None:
-        super().inherit(state)
-        if "ppo.counters" not in state:  # an untrained critic's advantages would undo what the parent learned
-            self._actor_starts_at = round(self.settings.critic_warm_up * self.total_steps)
+class QuickPolicy(ActorCriticPolicy):
+    """A Gaussian's log-probability and entropy, in a fraction of the operations that torch's distributions take."""
 
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self.model._n_updates, self._actor_starts_at = state["ppo.counters"].tolist()
-        self._rewards_before = state["ppo.rewards"]
-        self.model._last_obs, self.model._last_episode_starts = state["ppo.observations"], state["ppo.starts"]
+    def evaluate_actions(self, obs: Any, actions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, Any]:
+        if not isinstance(self.action_space, Box) or not self.share_features_extractor:
+            return super().evaluate_actions(obs, actions)
+        of_actor, of_critic = self.mlp_extractor(self.features_extractor(obs))
+        errors = (actions - self.action_net(of_actor)) * torch.exp(-self.log_std)
+        spread = self.log_std.sum()
+        entropy = spread + len(self.log_std) * (0.5 + _LOG_ROOT_TWO_PI)
+        return self.value_net(of_critic), _log_probability(errors, spread), entropy
+
+    def sampler(self) -> Any:
+        """The function from observations to actions, the same within their bounds, and their log-probabilities."""
+        space = self.action_space
+        if not isinstance(space, Box):
+
+            def choose(seen: torch.Tensor) -> Any:
+                options = self.get_distribution(seen)
+                return (chosen := options.sample()), chosen, options.log_prob(chosen)
+
+            return choose
+        actor, deviation, spread = actor_modules(self), self.log_std.exp(), self.log_std.sum()
+        low, high = (torch.tensor(bound, device=self.device) for bound in (space.low, space.high))
+
+        def draw(seen: torch.Tensor) -> Any:
+            errors = torch.randn(len(seen), len(deviation), device=seen.device)
+            actions = actor(seen).addcmul_(errors, deviation)
+            return actions, actions.clamp(low, high), _log_probability(errors, spread)
+
+        return draw
+
+
+def _log_probability(errors: torch.Tensor, spread: torch.Tensor) -> torch.Tensor:
+    """`errors` are in deviations, and `spread` is the sum of their logarithms."""
+    return (errors * errors) @ errors.new_full(errors.shape[1:], -0.5) - (spread + errors.shape[1] * _LOG_ROOT_TWO_PI)
+
+
+class Rollouts(RolloutBuffer):
+    """Observations and actions stay on the learner's device. Advantages are SB3's, in NumPy."""
+
+    def reset(self) -> None:
+        shape = self.buffer_size, self.n_envs
+        self.seen = torch.empty(*shape, *self.obs_shape, device=self.device)
+        self.advantages = np.zeros(shape, np.float32)
+
+    def fill(self, actions: torch.Tensor, log_probabilities: torch.Tensor, *for_advantages: torch.Tensor) -> None:
+        self.taken, self.log_probabilities = actions, log_probabilities
+        self.rewards, self.episode_starts, self.values = (each.float().cpu().numpy() for each in for_advantages)
+
+    def get(self, batch_size: int | None = None) -> Iterator[RolloutBufferSamples]:  # type: ignore[override]
+        order = torch.randperm(self.buffer_size * self.n_envs, device=self.device)
+        values, advantages, returns = (
+            self.to_torch(each, False) for each in (self.values, self.advantages, self.returns)
+        )
+        columns = (self.taken, values, self.log_probabilities, advantages, returns)
+        shuffled = [each.flatten(0, 1).index_select(0, order).split(batch_size) for each in columns]
+        for rows, *others in zip(order.split(batch_size), *shuffled, strict=True):
+            yield RolloutBufferSamples(self.seen.flatten(0, 1).index_select(0, rows), *others)

@@ -2,16 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 from typer import Argument, Option
 
-from skidpad.cli import output, seeing, stage
-from skidpad.cli.options import Episodes, Json, Overrides, PolicySource, Seed, TaskId, env_overrides
+from skidpad.cli import learning, output, seeing, stage
+from skidpad.cli.options import Episodes, Json, Out, Overrides, PolicySource, Seed, TaskId, env_overrides
 from skidpad.common import own_tasks
 from skidpad.common.errors import InputError, unknown
 from skidpad.tasks.registry import TASKS, task_class, task_ids
+
+if TYPE_CHECKING:
+    from skidpad.tasks.task import Task
 
 app = typer.Typer(
     help="Train vehicles by reinforcement learning. Exit codes: 0 fine, 1 a check failed, 2 bad input.",
@@ -20,10 +23,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(learning.app)
 app.add_typer(seeing.app)
 app.add_typer(stage.app, name="stage")
-
-Out = Annotated[Path | None, Option(help="The run's folder; by default, under runs/ and named by its hash.")]
 
 
 @app.command()
@@ -93,18 +95,6 @@ def gate(
     raise typer.Exit(0 if result["passed"] else 1)
 
 
-@app.command()
-def train(task: TaskId, overrides: Overrides = None, out: Out = None, json: Json = False) -> None:
-    """Train a policy. The same command again resumes."""
-    from skidpad.study import training
-    from skidpad.study.config import parse_overrides, run_config
-    from skidpad.study.folder import read_record
-
-    folder = training.train(run_config(task, parse_overrides(overrides or [])), out)
-    record = read_record(folder)
-    output.show({"run": str(folder), "best": record["best"], "seconds": record["seconds"]}, json, output.training)
-
-
 @app.command("eval")
 def evaluate(
     task: TaskId,
@@ -114,23 +104,30 @@ def evaluate(
     episodes: Episodes = 200,
     seed: Seed = 0,
     trajectories: Annotated[bool, Option("--trajectories", help="Save every step as Parquet.")] = False,
+    video: Annotated[bool, Option("--video", help="Save a video of the first episode's first 30 s.")] = False,
     sweep: Annotated[
         str | None, Option(help="Also plot success against a setting, such as env.randomise.mass=0,0.2,0.4.")
     ] = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
-    """Score a policy on episodes that it has not seen, and write a report. TASK may also be gym:ID."""
+    """Score a policy on episodes that it has not seen, and write a report."""
     from skidpad.study import evaluation
-    from skidpad.study.controllers import controller_for, outside_and_controller, task_and_controller
+    from skidpad.study.controllers import controller_for, environment_and_controller
     from skidpad.study.report import REPORT, write_report
     from skidpad.study.robustness import parse_sweep
 
-    find = outside_and_controller if task.startswith("gym:") else task_and_controller
-    played, controller = find(task, policy, env_overrides(overrides))
+    played, controller = environment_and_controller(task, policy, env_overrides(overrides))
     other = controller_for(played, baseline) if baseline else None
     swept = parse_sweep(sweep, played, controller, other) if sweep is not None else None
-    result = evaluation.evaluate(played, controller, episodes, seed, other, trajectories, out, write_report, swept)
+    film = None
+    if video:
+        from skidpad.study.viewing import first_episode_film
+
+        film = first_episode_film(cast("Task", played), controller, seed)
+    result = evaluation.evaluate(
+        played, controller, episodes, seed, other, trajectories, out, write_report, swept, film
+    )
     output.show(
         result.summary | {"run": str(result.folder), "report": str(result.folder / REPORT)}, json, output.evaluation
     )
@@ -150,22 +147,18 @@ def verify(
 
 @app.command()
 def figures(
-    folder: Annotated[Path, Argument(metavar="DIR", help="One evidence folder.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="One evidence folder, or a study for its latest.")],
     out: Annotated[Path, Option(help="Where to write.")],
 ) -> None:
     """Redraw the figures and tables from evidence alone."""
-    from skidpad.study.evidence import DATA, evidence_folders, faults
+    from skidpad.study.evidence import sound_evidence
 
-    evidence, *others = evidence_folders(folder)
-    if others:
-        raise InputError(f"{folder} holds {1 + len(others)} pieces of evidence; name one, such as {evidence}")
+    evidence = sound_evidence(folder)
     if out.resolve().is_relative_to(evidence.resolve()):
         raise InputError("evidence is never changed; choose an --out outside it")
-    if damaged := [fault for fault in faults(evidence) if fault.partition(" ")[2].startswith(f"{DATA}/")]:
-        raise InputError(f"the data in {evidence} is not what was frozen ({damaged[0]})")
     from skidpad.study.figures import draw_all
 
-    draw_all(evidence, out)
+    draw_all(evidence, out, with_pdf=True)
     print(f"Wrote {out / 'README.md'}, with its figures and tables.")
 
 

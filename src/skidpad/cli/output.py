@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from skidpad.common.text import percent, short
+
 
 def show(result: Any, as_json: bool, describe: Callable[[Any], str]) -> None:
     print(json.dumps(result, indent=2, allow_nan=False) if as_json else describe(result))
@@ -36,9 +38,35 @@ def gate(result: dict[str, Any]) -> str:
 def training(result: dict[str, Any]) -> str:
     best = result["best"]
     return (
-        f"The best policy, at {best['steps']:,} steps, returns {best['mean_return']:.1f} and succeeds in "
-        f"{best['success_rate']:.0%} of its selection episodes.\nRun: {result['run']}"
+        f"The best policy is at {best['steps']:,} steps. On its selection episodes: return {best['mean_return']:.1f}, "
+        f"success {percent(best['success_rate'], 0)}.\nRun: {result['run']}"
     )
+
+
+def canary(result: dict[str, Any]) -> str:
+    from skidpad.study.canary import verdict
+
+    scores = _scores({name: result[name] for name in ("policy", "idle")})
+    return f"{scores}\n\nThe learnability gate {'passed' if result['passed'] else 'failed'}: {verdict(result)}."
+
+
+def sweep(result: dict[str, Any]) -> str:
+    best, counts = result["best"], ", ".join(f"{n} {state}" for state, n in result["trials"].items() if n)
+    lines = [
+        f"Trials: {counts}. The best is trial {best['number']}, with a {result['measure']} of {best['score']:.5g}:"
+    ]
+    lines.append("  " + " ".join(f"{key}={short(value)}" for key, value in best["point"].items()))
+    if fresh := result["confirmation"]:
+        winner, untuned = (", ".join(map(short, fresh[side])) for side in ("winner", "untuned"))
+        verdict = "confirmed" if fresh["confirmed"] else "not confirmed"
+        lines.append(f"On fresh seeds it scores {winner}, and the untuned settings {untuned}: {verdict}.")
+    return "\n".join([*lines, f"Overrides, trials and plots: {result['run']}"])
+
+
+def comparison(result: dict[str, Any]) -> str:
+    from skidpad.study.compare import rows_of
+
+    return "\n\n".join([*map(_columns, rows_of(result).values()), f"Report: {result['report']}"])
 
 
 def evaluation(result: dict[str, Any]) -> str:
@@ -90,7 +118,7 @@ def _scores(summaries: dict[str, dict[str, Any]]) -> str:
     figures = [
         {
             "episodes": str(each["episodes"]),
-            "success": f"{each['success_rate']:.1%}",
+            "success": percent(each["success_rate"]),
             "return": _number(each["mean_return"]),
         }
         | {name: _number(value) for name, value in each["metrics"].items()}

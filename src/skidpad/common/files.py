@@ -14,7 +14,7 @@ import safetensors.numpy
 
 from skidpad.common.errors import InputError
 
-FORMATS = {"policy": 1, "tire model": 1, "checkpoint": 1, "run": 1, "evidence": 1}
+FORMATS = {"policy": 2, "tire model": 1, "checkpoint": 1, "run": 1, "evidence": 1}
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the study template and the published models inside the package; a checkout has them at its root.
@@ -49,6 +49,13 @@ def write_json(path: Path, data: Any, indent: int | None = 2) -> None:
     write(path, json.dumps(data, indent=indent, allow_nan=False) + "\n")
 
 
+def write_yaml(path: Path, data: Any) -> None:
+    from ruamel.yaml import YAML
+
+    with atomic(path) as partial:
+        YAML().dump(data, partial)
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
@@ -73,10 +80,10 @@ def stamp(kind: str) -> dict[str, Any]:
 def check_stamp(header: Any, kind: str, path: Path) -> None:
     if not isinstance(header, dict) or header.get("format") != kind:
         raise InputError(f"{path} is not a Skidpad {kind} file")
-    if header.get("format_version") != FORMATS[kind]:
+    if header.get("format_version") not in range(1, FORMATS[kind] + 1):  # each version only adds to the last
         raise InputError(
             f"{path} has {kind} format {header.get('format_version')}, and this Skidpad reads "
-            f"format {FORMATS[kind]}: upgrade Skidpad"
+            f"up to format {FORMATS[kind]}: upgrade Skidpad"
         )
 
 

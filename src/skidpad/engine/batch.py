@@ -115,6 +115,10 @@ class Batch:
         """What the agents see after the call that filled `out`."""
         return out.observations
 
+    def on_host(self, values: Any) -> np.ndarray:
+        """Part of the outputs, as a NumPy array."""
+        return values
+
     def reasons(self, out: Outputs) -> np.ndarray:
         """Why each slot's episode ended, as text; empty where it goes on."""
         return out.reasons.view(self._reason_type)

@@ -13,7 +13,29 @@ from skidpad.tasks.registry import make_task
 from skidpad.tasks.task import Task
 
 
-class TaskVecEnv(VecEnv):
+class ArrayVecEnv(VecEnv):
+    """Its environments are rows of arrays, and not objects."""
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"a task's settings are fixed once it is made; make another to change '{attr_name}'")
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        raise AttributeError(f"the slots of a batch are not objects, so they have no method '{method_name}'")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """A batch holds nothing but memory."""
+
+
+class TaskVecEnv(ArrayVecEnv):
     """A slot resets in the step that ends its episode, and `info` holds the `terminal_observation`."""
 
     def __init__(self, task: Task, num_envs: int, threads: int | None = None, render_mode: str | None = None) -> None:
@@ -28,9 +50,6 @@ class TaskVecEnv(VecEnv):
         self._reset_seeds()
         self.batch.job.due[:] = True
         return self._restart()
-
-    def step_async(self, actions: np.ndarray) -> None:
-        self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
         out = self.batch.outputs()
@@ -50,21 +69,6 @@ class TaskVecEnv(VecEnv):
 
     def get_images(self) -> Sequence[np.ndarray]:
         return [interface.frame(self.task, self.batch, slot) for slot in range(self.num_envs)]
-
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"a task's settings are fixed once it is made; make another to change '{attr_name}'")
-
-    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        raise AttributeError(f"the slots of a batch are not objects, so they have no method '{method_name}'")
-
-    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
-
-    def close(self) -> None:
-        """A batch holds nothing but memory."""
 
     def _restart(self) -> Any:
         out = self.batch.outputs()

@@ -1,5 +1,6 @@
 """A trained policy: plain arrays and a header in one safetensors file. Acting needs only NumPy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +11,11 @@ import numpy as np
 from skidpad.common.errors import InputError
 from skidpad.common.files import PUBLISHED, checksum, load_arrays, save_arrays
 from skidpad.policy.eye import Eye, convolve
-from skidpad.policy.surveyor import Surveyor
+from skidpad.policy.networks import Perceptron, joined
+from skidpad.policy.spaces import to_actions, to_rows
+from skidpad.policy.surveyor import MEMORY, Surveyor
+from skidpad.policy.world_model import WorldModel
 
-ACTIVATIONS = {"relu": lambda x: np.maximum(x, 0, out=x), "tanh": lambda x: np.tanh(x, out=x)}
 BEST = Path("policies", "best.safetensors")  # inside a run folder
 
 _STATISTICS, _CONVOLUTION = ("observation_mean", "observation_scale"), ("kernel", "kernel_bias")
@@ -20,7 +23,7 @@ _STATISTICS, _CONVOLUTION = ("observation_mean", "observation_scale"), ("kernel"
 
 @dataclass(frozen=True)
 class Policy:
-    """A network from observations to the mean of a Gaussian over actions; docs/formats.md has its fields."""
+    """A network from observations to actions; docs/formats.md has its fields."""
 
     header: dict[str, Any]
     arrays: dict[str, np.ndarray]
@@ -30,27 +33,47 @@ class Policy:
     ) -> tuple[np.ndarray, Any]:
         """Actions for one observation or a batch, and the memory to pass back as `state`, as in SB3.
 
-        Only a landscaping policy has a memory. It forgets where `episode_start` is true.
+        Recurrent, Dreamer and landscaping policies have a memory. They forget where `episode_start` is true.
         """
-        if not (surveyor := self.surveyor):
-            return self._act(observation, deterministic), None
-        memory = surveyor.first_memory(*np.shape(observation)[:-1])
-        if state is not None:
-            memory = surveyor.forget(state, False if episode_start is None else episode_start)
-        actions = self._act(surveyor.encode(observation, memory), deterministic)
-        return actions, surveyor.remember(memory, actions)
+        rows, team = self._rows(observation)
+        actions, memory = self.step(rows, self._recall(rows.shape[:-1], state, episode_start), deterministic)
+        if "action" in self.header:
+            actions = to_actions(self.header["action"], actions)
+        return actions.reshape(*actions.shape[:-2], -1) if team else actions, memory if memory.shape[-1] else None
 
-    def _act(self, observation: Any, deterministic: bool) -> np.ndarray:
-        arrays, x = self.arrays, self._look(self.eye, observation) if self.eye else self._normalise(observation)
-        for layer in range(self._layers):
-            x = ACTIVATIONS[self.header["activation"]](x) if layer else x
-            x = x @ arrays[f"weight.{layer}"]
-            x += arrays[f"bias.{layer}"]
-        if not deterministic:
-            x += arrays["action_deviation"] * np.random.standard_normal(x.shape)
-        actions = np.clip(x, arrays["action_low"], arrays["action_high"])
-        shared = not self.eye and actions.ndim > np.ndim(observation)
-        return actions.reshape(*actions.shape[:-2], -1) if shared else actions
+    def actor(self) -> Callable[[Any], np.ndarray]:
+        """The function from each observation of an episode, in turn, to its deterministic action."""
+        memory = None
+
+        def act(observation: Any) -> np.ndarray:
+            nonlocal memory
+            actions, memory = self.predict(observation, memory, deterministic=True)
+            return actions
+
+        return act
+
+    def step(self, rows: np.ndarray, memory: np.ndarray, deterministic: bool) -> tuple[np.ndarray, np.ndarray]:
+        surveyor, low, high = self.surveyor, self.arrays["action_low"], self.arrays["action_high"]
+        surveyed, inner = (memory[..., :MEMORY], memory[..., MEMORY:]) if surveyor else (memory, memory)
+        features = self._features(surveyor.encode(rows, surveyed) if surveyor else rows)
+        actions, inner = self.network.act(features, inner, deterministic)
+        if self.header.get("squashed"):
+            actions = low + 0.5 * (actions + 1) * (high - low)
+        actions = np.clip(actions, low, high)
+        return actions, joined(surveyor.remember(surveyed, actions), inner) if surveyor else inner
+
+    @cached_property
+    def network(self) -> Perceptron | WorldModel:
+        return (WorldModel if "world_model" in self.header else Perceptron)(self.header, self.arrays)
+
+    @cached_property
+    def first_memory(self) -> np.ndarray:
+        inner = np.zeros(self.network.memory_size, np.float32)
+        return joined(self.surveyor.first_memory(), inner) if self.surveyor else inner
+
+    @property
+    def agents(self) -> int:
+        return self.header.get("agents", 1)
 
     @cached_property
     def eye(self) -> Eye | None:
@@ -79,29 +102,38 @@ class Policy:
 
     def missing_arrays(self) -> list[str]:
         convolutions = [f"{kind}.{i}" for i in range(len(self.header.get("strides", []))) for kind in _CONVOLUTION]
-        layers = [f"{kind}.{i}" for i in range(max(self._layers, 1)) for kind in ("weight", "bias")]
-        needed = [*(convolutions or _STATISTICS), *layers, "action_low", "action_high", "action_deviation"]
+        statistics = _STATISTICS if "observation_clip" in self.header else ()
+        needed = [*convolutions, *statistics, *self.network.needed(), "action_low", "action_high"]
         return [name for name in needed if name not in self.arrays]
 
-    @cached_property
-    def _layers(self) -> int:
-        return sum(name.startswith("weight.") for name in self.arrays)
+    def _rows(self, observation: Any) -> tuple[np.ndarray, bool]:
+        """Also whether they are a whole team's. A policy that a team shares takes those, or one member's part."""
+        if self.eye:
+            return self.eye.encode(observation), False
+        if "space" in self.header:
+            return to_rows(self.header["space"], observation), False
+        rows, size, agents = np.asarray(observation, np.float32), len(self.header["observation"]), self.agents
+        if rows.shape[-1:] == (size // agents,):
+            return rows, False
+        if rows.shape[-1:] != (size,):
+            raise InputError(f"this {self.header['task']} policy needs observations of {size} values, not {rows.shape}")
+        return rows.reshape(*rows.shape[:-1], agents, -1), True
 
-    def _normalise(self, observation: Any) -> np.ndarray:
-        """A policy that a team shares takes the whole team's observation, or one member's part of it."""
-        agents, limit = self.header.get("agents", 1), self.header["observation_clip"]
-        size = agents * len(self.arrays["observation_mean"])
-        if agents > 1 and np.shape(observation)[-1:] == (size,):
-            observation = np.reshape(observation, (*np.shape(observation)[:-1], agents, -1))
-        if np.shape(observation)[-1:] != (size // agents,):
-            task = self.header["task"]
-            raise InputError(f"this {task} policy needs observations of {size} values, not {np.shape(observation)}")
-        mean, scale = (self.arrays[name] for name in _STATISTICS)
-        return np.clip((np.asarray(observation, np.float32) - mean) * scale, -limit, limit)
+    def _recall(self, batch: tuple[int, ...], state: Any, starts: Any) -> np.ndarray:
+        first = np.broadcast_to(self.first_memory, (*batch, len(self.first_memory)))
+        if state is None or not first.size:
+            return first
+        if np.shape(state) != first.shape:
+            raise InputError(f"for these observations, the state must have shape {first.shape}, not {np.shape(state)}")
+        return state if starts is None else np.where(np.reshape(starts, (-1, *[1] * len(batch))), first, state)
 
-    def _look(self, eye: Eye, observation: Any) -> np.ndarray:
-        rows = eye.encode(observation)
-        view, panel, gauges = eye.split(rows.reshape(-1, eye.size))
+    def _features(self, rows: np.ndarray) -> np.ndarray:
+        if limit := self.header.get("observation_clip"):
+            mean, scale = (self.arrays[name] for name in _STATISTICS)
+            return np.clip((rows - mean) * scale, -limit, limit)
+        if not self.eye or "strides" not in self.header:
+            return rows
+        view, panel, gauges = self.eye.split(rows.reshape(-1, self.eye.size))
         for i, stride in enumerate(self.header["strides"]):
             weight, bias = (self.arrays[f"{kind}.{i}"] for kind in _CONVOLUTION)
             view = convolve(view, weight, bias, stride)

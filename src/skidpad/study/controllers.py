@@ -2,41 +2,44 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from skidpad.common.errors import InputError, unknown
 from skidpad.common.files import PUBLISHED
 from skidpad.common.nested import merge
 from skidpad.engine.trees import leaves
+from skidpad.envs.catalogue import Environment, is_outside, make_environment
 from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy, load_policy
 from skidpad.study.folder import INPUTS
 from skidpad.study.rollouts import SCRIPTED, Controller
-from skidpad.tasks.registry import make_task, task_class
+from skidpad.tasks.registry import task_class
 from skidpad.tasks.task import Task
 
 
-def task_and_controller(task_id: str, source: str, env: Mapping[str, Any]) -> tuple[Task, Controller]:
+def environment_and_controller(env_id: str, source: str, env: Mapping[str, Any]) -> tuple[Environment, Controller]:
     """A user's policy brings the env config that it was trained with, and `env` overrides that."""
-    task_class(task_id)
+    if not is_outside(env_id):
+        task_class(env_id)
     if (
         source != "published"
         and isinstance(policy := load_controller(source), Policy)
-        and policy.header["task"] == task_id
+        and policy.header["task"] == env_id
     ):
         # A run folder keeps its own copies of the files that it read.
         copies = {path.parent.name: path for path in Path(source, INPUTS).glob("*/[!.]*")}
-        env = merge(policy.header["config"]["env"] | copies, env)
-    task = make_task(task_id, env)
-    return task, controller_for(task, source)
+        trained_in = {key: value for key, value in policy.header["config"]["env"].items() if key != "device"}
+        env = merge(trained_in | copies, env)
+    environment = make_environment(env_id, env)
+    return environment, controller_for(environment, source)
 
 
-def outside_and_controller(outside_id: str, source: str, keywords: Mapping[str, Any]) -> tuple[Outside, Controller]:
-    outside = Outside(id=outside_id, keywords=dict(keywords))
-    return outside, controller_for(outside, source)
+def task_and_controller(task_id: str, source: str, env: Mapping[str, Any]) -> tuple[Task, Controller]:
+    task_class(task_id)
+    return cast(tuple[Task, Controller], environment_and_controller(task_id, source, env))
 
 
-def controller_for(task: Task | Outside, source: str) -> Controller:
+def controller_for(task: Environment, source: str) -> Controller:
     if isinstance(task, Outside):
         if source == "published":
             raise InputError(f"{task.id} has no published policy of its own; name a file in {PUBLISHED}")
@@ -45,6 +48,11 @@ def controller_for(task: Task | Outside, source: str) -> Controller:
     controller = _published(task) if source == "published" else load_controller(source)
     check_fits(task, controller)
     return controller
+
+
+def adopted(source: str, task: Environment) -> Policy:
+    """The trained policy that a study evaluates in place of training one."""
+    return cast(Policy, controller_for(task, source))
 
 
 def check_fits(task: Task, controller: Controller | None) -> None:

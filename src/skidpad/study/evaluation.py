@@ -1,6 +1,5 @@
 """Scores a controller on episodes that neither training nor checkpoint selection draws."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -16,16 +15,17 @@ from skidpad.common.errors import InputError
 from skidpad.common.files import atomic, write_json
 from skidpad.common.sources import code_hash
 from skidpad.engine.batch import Batch
+from skidpad.engine.devices import check_device
 from skidpad.engine.random import Purpose
+from skidpad.envs.catalogue import Environment
 from skidpad.envs.outside import Outside
 from skidpad.policy.policy import Policy
-from skidpad.study.outside_rollouts import play_outside
 from skidpad.study.robustness import Sweep, play_sweep
 from skidpad.study.rollouts import Controller, Watcher, headline, measured_in, play, summarise
 from skidpad.study.runs import open_run, write_table
 from skidpad.study.statistics import paired_difference
-from skidpad.tasks.task import Task
 
+VIDEO = "episode.mp4"
 _ROWS_PER_GROUP = 100_000
 
 
@@ -41,30 +41,36 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(
-    task: Task | Outside,
+    task: Environment,
     controller: Controller,
     episodes: int,
     seed: int,
     baseline: Controller | None = None,
     trajectories: bool = False,
     out: Path | None = None,
-    report: Callable[[Path, Task | Outside, dict[str, Any], dict[str, Played]], None] | None = None,
+    report: Callable[[Path, Environment, dict[str, Any], dict[str, Played]], None] | None = None,
     sweep: Sweep | None = None,
+    film: Callable[[Path], None] | None = None,
 ) -> Evaluation:
-    if trajectories and isinstance(task, Outside):
-        raise InputError(f"trajectories hold a Skidpad task's state, and {task.id} is an outside environment")
+    """`report` and `film` add to the run's folder, and are handed in so that scores do not depend on their code."""
+    if isinstance(task, Outside):
+        if trajectories or film:
+            raise InputError(f"trajectories and video show a Skidpad task, and {task.id} is an outside environment")
+        task.check(controller)
+    check_device("cpu", kernels=task.device == "cuda")
     settings = {"task": task.id, "policy": _name(controller), "episodes": episodes, "seed": seed}
     settings |= {"baseline": _name(baseline)} if baseline else {}
-    identity = [settings, task.identity(), trajectories, bool(report), code_hash(__name__, task.__module__)]
+    identity = [settings, task.identity(), trajectories, bool(report), bool(film), code_hash(__name__, task.__module__)]
     identity += [[sweep.key, [each.identity() for _, each in sweep.points]]] if sweep else []
-    config, name = settings | {"env": task.model_dump(mode="json")}, re.sub(r"\W", "_", task.id)
+    config = settings | {"env": task.model_dump(mode="json")}
+    if isinstance(controller, Policy):  # so that a learner's evaluations can be found with its training
+        trained = controller.header.get("config", {})
+        config |= {"trained": {"learner": trained.get("algo", {}).get("name"), "seed": trained.get("seed")}}
 
     def play_all(controller: Controller, watcher: Watcher | None = None) -> Played:
-        if isinstance(task, Outside):
-            return Played(controller, play_outside(task, controller, episodes, seed))
         return Played(controller, play(task, controller, episodes, seed, Purpose.EVALUATION, watcher))
 
-    with open_run("eval", name, config, identity, out) as run, threadpool_limits(1):
+    with open_run("eval", task.id, config, identity, out) as run, threadpool_limits(1):
         with _recording(run.folder / "trajectories.parquet") if trajectories else nullcontext() as watcher:
             played = {"policy": play_all(controller, watcher)}
         table = played["policy"].episodes
@@ -79,6 +85,8 @@ def evaluate(
             summary["sweep"] = {"key": sweep.key, "points": play_sweep(sweep, drivers, episodes, seed)}
         write_json(run.folder / "summary.json", summary)
         run.log(0, headline(summary, "evaluation"))
+        if film:
+            film(run.folder / VIDEO)
         if report:
             report(run.folder, task, summary, played)
     return Evaluation(run.folder, summary, table)
@@ -88,10 +96,10 @@ def _name(controller: Controller) -> str:
     return controller.checksum()[:16] if isinstance(controller, Policy) else controller
 
 
-def _differences(task: Task | Outside, ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
+def _differences(task: Environment, ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
     """Policy less baseline, episode by episode, over the episodes in which both measured the figure."""
     by_us, by_them = measured_in(task, ours), measured_in(task, theirs)
-    pairs = dict.fromkeys(("episode_return", "is_success"), ours.episode >= 0)
+    pairs = {"episode_return": ours.episode >= 0, "is_success": ours.is_success.notna() & theirs.is_success.notna()}
     pairs |= {name: by_us[name] & by_them[name] for name in by_us}
     return {name: paired_difference(ours[name][both], theirs[name][both]) for name, both in pairs.items()}
 

@@ -4,16 +4,20 @@ import os
 import platform
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skidpad.common.errors import InputError
 from skidpad.common.files import check_stamp, data_hash, file_hash, read_json, stamp, write_json
 from skidpad.common.versions import versions
-from skidpad.study.folder import EVIDENCE
+from skidpad.study.folder import EVIDENCE, RESULTS
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MANIFEST = "manifest.json"
 DATA = "data"  # results, configs and policies; the folder's name is their hash, and all else is drawn from them
 INDEX, COMPARISONS, TIRES = "experiments.json", "comparisons.json", "tire-model"
+POLICIES = "policies.json"  # in compact evidence, the hash of each policy in its place
 
 
 def seal(draft: Path, runs: dict[str, Any]) -> Path:
@@ -38,6 +42,27 @@ def evidence_folders(path: Path) -> list[Path]:
     if not any((folder / MANIFEST).is_file() or (folder / DATA / INDEX).is_file() for folder in folders):
         raise InputError(f"there is no evidence in {path}")
     return folders
+
+
+def sound_evidence(path: Path) -> Path:
+    """The one piece of evidence that `path` means, which in a study is its latest. Refuses changed data."""
+    folder, *others = evidence_folders(path)
+    if others and (latest := path / RESULTS / "metrics.json").is_file():
+        folder, others = path / EVIDENCE / read_json(latest)["evidence"], []
+    if others:
+        raise InputError(f"{path} holds {1 + len(others)} pieces of evidence; name one, such as {folder}")
+    if damaged := [fault for fault in faults(folder) if fault.partition(" ")[2].startswith((f"{DATA}/", MANIFEST))]:
+        raise InputError(f"the data in {folder} is not what was frozen ({damaged[0]})")
+    return folder
+
+
+def read_episodes(experiment: Path) -> "pd.DataFrame":
+    """Compact evidence has them as Parquet."""
+    import pandas as pd
+
+    if (experiment / "episodes.parquet").is_file():
+        return pd.read_parquet(experiment / "episodes.parquet")
+    return pd.read_csv(experiment / "episodes.csv", keep_default_na=False, na_values={"is_success": ""})
 
 
 def faults(folder: Path) -> list[str]:

@@ -9,26 +9,29 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from skidpad.common.files import read_json, write
-from skidpad.study.evidence import DATA, INDEX, TIRES
+from skidpad.study.evidence import DATA, INDEX, TIRES, read_episodes
+from skidpad.study.markup import latex, markdown, slug
 from skidpad.study.plotting import COMPOUND_COLOURS, bed_figure, draw_from_above, house_style, panels, save
 from skidpad.study.runs import read_table
-from skidpad.study.tables import slug, tables
+from skidpad.study.tables import tables
 
 _FEATURE_LABELS = {"current_wear": "wear, %", "speed": "speed", "lap": "lap"}
 
 
-def draw_all(evidence: Path, out: Path) -> None:
-    """Write `README.md`, `tables/` and `figures/` into `out`."""
+def draw_all(evidence: Path, out: Path, with_pdf: bool = False) -> None:
+    """Write `README.md`, `tables/` and `figures/` into `out`. Evidence keeps no PDFs, which would double its size."""
     report = [
         "# Evidence\n",
         "± is the standard deviation over seeds. `skidpad verify` checks this folder against its manifest.\n",
     ]
     for title, table in tables(evidence).items():
-        write(out / "tables" / f"{slug(title)}.md", table)
-        report.append(f"## {title}\n\n{table}")
+        write(out / "tables" / f"{slug(title)}.md", text := markdown(table.header, table.rows))
+        write(out / "tables" / f"{slug(title)}.tex", latex(table.header, table.rows))
+        report.append(f"## {title}\n\n{text}")
     with house_style():
         for title, figure in _figures(evidence / DATA):
-            save(figure, out / "figures" / f"{slug(title)}.png")
+            for suffix in (".png", ".pdf") if with_pdf else (".png",):
+                save(figure, out / "figures" / f"{slug(title)}{suffix}")
             report.append(f"## {title}\n\n![{title}](figures/{slug(title)}.png)\n")
     write(out / "README.md", "\n".join(report))
 
@@ -36,20 +39,23 @@ def draw_all(evidence: Path, out: Path) -> None:
 def _figures(data: Path) -> Iterator[tuple[str, Figure]]:
     labels = {name: each["label"] for name, each in read_json(data / INDEX).items()}
     curves = {label: read_table(data / name / "curves.csv") for name, label in labels.items()}
-    yield "Learning curves", _learning_curves(curves, "return")
+    if curves := {label: curve for label, curve in curves.items() if len(curve)}:  # an adopted policy has none
+        yield "Learning curves", _learning_curves(curves, "return")
     columns = dict.fromkeys(column for curve in curves.values() for column in curve)
     for metric in (column for column in columns if column not in ("step", "return", "success", "seed")):
         tracking = {label: curve for label, curve in curves.items() if metric in curve}
         yield f"Curves of {metric.replace('_', ' ')}", _learning_curves(tracking, metric)
-    episodes = {label: read_table(data / name / "episodes.csv") for name, label in labels.items()}
+    episodes = {label: read_episodes(data / name) for name, label in labels.items()}
     yield "Score distributions", _scores(episodes)
     yield "Tire curves", _tire_curves(read_table(data / TIRES / "curves.csv"))
     paths = {
         f"{label}, {condition}": read_json(data / name / f"path-{condition}.json")
         for name, label in labels.items()
         for condition in episodes[label].condition.unique()
+        if (data / name / f"path-{condition}.json").is_file()  # an outside environment has none
     }
-    yield "Racing lines and paths", _paths(paths)
+    if paths:
+        yield "Racing lines and paths", _paths(paths)
     if beds := {label.replace(", ", ",\n"): each["beds"] for label, each in paths.items() if "beds" in each}:
         yield "Beds", bed_figure(beds)
 

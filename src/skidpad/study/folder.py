@@ -12,11 +12,13 @@ TIRE_MODEL = Path("models", "tires.safetensors")
 TRAINED = Path("models", "trained")
 RESULTS = Path("results")
 TIRE_RESULTS, GATES, EVALUATIONS = RESULTS / "tires", RESULTS / "gates", RESULTS / "evaluations"
+SWEEPS = RESULTS / "sweeps"
 RUNS = Path("runs")
 EVIDENCE = Path("evidence")
 STORE, ARTIFACTS = Path("mlflow.db"), Path("mlartifacts")
 
 RECORD, METRICS, LOCK, CHECKPOINT, INPUTS = "run.json", "metrics.csv", ".lock", "checkpoint.safetensors", "inputs"
+TRIALS, SWEEP_RESULT, OVERRIDES, WINNERS = "trials.json", "sweep.json", "overrides.yaml", "winners.json"
 
 
 def read_record(folder: Path) -> dict[str, Any]:

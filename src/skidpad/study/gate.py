@@ -4,6 +4,7 @@ from typing import Any
 
 from skidpad.common.files import write_json
 from skidpad.common.sources import code_hash
+from skidpad.engine.devices import check_device
 from skidpad.engine.random import Purpose
 from skidpad.study.rollouts import SCRIPTED, headline, play, summarise
 from skidpad.study.runs import open_run
@@ -13,6 +14,7 @@ REFERENCE_AT_LEAST, IDLE_AT_MOST = 0.9, 0.05
 
 
 def run_gate(task: Task, episodes: int, seed: int) -> dict[str, Any]:
+    check_device("cpu", kernels=task.device == "cuda")
     settings = {"task": task.id, "episodes": episodes, "seed": seed}
     identity = [settings, task.identity(), code_hash(__name__, task.__module__)]
     with open_run("gate", task.id, settings | {"env": task.model_dump(mode="json")}, identity) as run:

@@ -3,41 +3,75 @@
 DVC compares these files. So a stage is stale when what it really uses has changed, and only then.
 """
 
+import os
+import shutil
+from typing import Any
+
+from skidpad.common.errors import InputError
 from skidpad.common.files import write_json
 from skidpad.common.sources import code_hash
-from skidpad.study.folder import PLANS
-from skidpad.study.params import Study
+from skidpad.study.controllers import adopted
+from skidpad.study.folder import PARAMS, PLANS
+from skidpad.study.learner_sweep import Training
+from skidpad.study.params import Experiment, Study, Variant
+from skidpad.study.workers import SCHEDULER
+
+_SWEEPING = ("skidpad.study.stages.sweep", "skidpad.study.tire_sweep")
 
 
 def plan_tires(study: Study) -> None:
-    for stage, settings in {"tire_data": study.tires.data, "tire_model": study.tires.model}.items():
-        write_json(PLANS / f"{stage}.json", {"settings": settings.identity(), "code": _code(stage)})
+    tires = study.tires
+    write_json(PLANS / "tire_data.json", _plan(tires.data.identity(), "tire_data"))
+    search, modules = (tires.sweep.identity(), _SWEEPING) if tires.sweep else (None, ())
+    write_json(PLANS / "tire_model.json", _plan([tires.model.identity(), search], "tire_model", *modules))
 
 
 def plan_experiments(study: Study) -> None:
-    grids = study.grids()
-    folder = PLANS / "experiments"
+    grids, folder = study.grids(), PLANS / "experiments"
     for name, variants in grids.items():
-        settings = {
-            "gate": [
-                study.gate.identity(),
-                study.experiments[name].gate,
-                {v.name: v.task.identity() for v in variants},
-            ],
-            "train": {v.name: [v.label, [phase.identity() for phases in v.runs for phase in phases]] for v in variants},
-            "evaluate": [
-                study.evaluation.seed,
-                {v.name: {key: [task.identity(), n] for key, (task, n) in v.conditions.items()} for v in variants},
-            ],
-        }
-        for stage, each in settings.items():
-            write_json(
-                folder / name / f"{stage}.json", {"settings": each, "code": _code(stage, variants[0].task.__module__)}
-            )
-    write_json(
-        folder / "freeze.json", {"settings": [list(grids), study.model_dump()["comparisons"]], "code": _code("freeze")}
-    )
+        _check(name, study.experiments[name], variants)
+        for stage, plan in _plans(study, study.experiments[name], variants).items():
+            write_json(folder / name / f"{stage}.json", plan)
+    comparisons = study.model_dump()["comparisons"]
+    write_json(folder / "freeze.json", _plan([list(grids), comparisons, study.compact], "freeze"))
 
 
-def _code(stage: str, *modules: str) -> str:
-    return code_hash(f"skidpad.study.stages.{stage}", *modules)
+def _check(name: str, experiment: Experiment, variants: list[Variant]) -> None:
+    """Refuse now what would otherwise fail after the experiments before it."""
+    try:
+        if experiment.python and not shutil.which(experiment.python):
+            raise InputError(f"there is no interpreter at {experiment.python}")
+        for variant in variants:
+            if experiment.sweep:
+                Training.of(experiment, variant)
+            if not (experiment.python or experiment.policy or os.environ.get(SCHEDULER)):
+                for phase in variant.runs[0]:
+                    phase.check_can_run()
+    except InputError as error:
+        raise InputError(f"{PARAMS}, experiment {name}: {error}") from None
+
+
+def _plans(study: Study, experiment: Experiment, variants: list[Variant]) -> dict[str, Any]:
+    task, where = variants[0].task.__module__, str(experiment.python)
+    learning = sorted({module for v in variants for phase in v.runs[0] for module in phase.modules()})
+    gate = [study.gate.identity(), experiment.gate, where, {v.name: v.task.identity() for v in variants}]
+    canaries = [v.canary for v in variants if v.canary]
+    of_canaries = [module for each in canaries for module in ("skidpad.study.stages.canary", *each.modules())]
+    trials = [experiment.sweep.identity(), [v.runs[0][0].identity() for v in variants]] if experiment.sweep else None
+    if experiment.policy:
+        train = _plan({v.name: [v.label, adopted(experiment.policy, v.task).checksum()] for v in variants}, "adopt")
+    else:
+        runs = {v.name: [v.label, [phase.identity() for phases in v.runs for phase in phases]] for v in variants}
+        train = _plan([where, runs], "train", *learning)
+    conditions = {v.name: {key: [each.identity(), n] for key, (each, n) in v.conditions.items()} for v in variants}
+    filming = ["skidpad.study.report", "skidpad.study.viewing"] if study.evaluation.video else []
+    return {
+        "gate": _plan([gate, [each.identity() for each in canaries]], "gate", task, *of_canaries),
+        "sweep": _plan([where, trials], "sweep", "skidpad.study.learner_sweep", *learning) if trials else None,
+        "train": train,
+        "evaluate": _plan([study.evaluation.seed, where, conditions], "evaluate", task, *filming),
+    }
+
+
+def _plan(settings: Any, stage: str, *modules: str) -> dict[str, Any]:
+    return {"settings": settings, "code": code_hash(f"skidpad.study.stages.{stage}", *modules)}

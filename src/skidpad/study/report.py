@@ -10,17 +10,17 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from skidpad.common.files import write
-from skidpad.envs.outside import Outside
+from skidpad.envs.catalogue import Environment
 from skidpad.study.evaluation import Played
+from skidpad.study.markup import markdown, plain_text, slug
 from skidpad.study.plotting import bed_figure, draw_from_above, house_style, panels, save
-from skidpad.study.tables import markdown, plain_text, slug
 from skidpad.study.traces import Trace, first_episode
 from skidpad.tasks.task import Task
 
 REPORT = "report.md"
 
 
-def write_report(folder: Path, task: Task | Outside, summary: dict[str, Any], played: dict[str, Played]) -> None:
+def write_report(folder: Path, task: Environment, summary: dict[str, Any], played: dict[str, Played]) -> None:
     """`played` has "policy", and perhaps "baseline"."""
     summaries = {name: summary if name == "policy" else summary[name] for name in played}
     episodes = pd.concat({name: each.episodes for name, each in played.items()}, names=["driver"]).reset_index("driver")

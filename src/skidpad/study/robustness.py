@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from skidpad.common.errors import InputError
 from skidpad.common.nested import flatten, merge
 from skidpad.engine.random import Purpose
+from skidpad.envs.catalogue import Environment
 from skidpad.envs.outside import Outside
 from skidpad.study.config import parse_overrides
 from skidpad.study.controllers import check_fits
@@ -21,7 +22,7 @@ class Sweep(NamedTuple):
     points: list[tuple[Any, Task]]  # each value, and the task with it
 
 
-def parse_sweep(text: str, task: Task | Outside, *controllers: Controller | None) -> Sweep:
+def parse_sweep(text: str, task: Environment, *controllers: Controller | None) -> Sweep:
     key, _, values = text.partition("=")
     if isinstance(task, Outside):
         raise InputError(f"a sweep changes a Skidpad task's setting, and {task.id} is an outside environment")

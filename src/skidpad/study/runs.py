@@ -1,5 +1,6 @@
 """Run folders. Every fit, gate, training and evaluation has one, named by the hash of its config and code."""
 
+import re
 import signal
 import threading
 import time
@@ -24,6 +25,7 @@ class Run:
         self.folder, self.record = folder, record
         self.seconds: Counter[str] = Counter(record["seconds"])
         self.metrics = read_metrics(folder)
+        self.paused = False  # whether the work that ends without an error is still to be carried on
         self._mirror = Mirror(folder)
 
     @contextmanager
@@ -48,28 +50,52 @@ class Run:
 @contextmanager
 def open_run(kind: str, name: str, config: Mapping[str, Any], identity: Any, out: Path | None = None) -> Iterator[Run]:
     """Lock the folder of the run that `identity` describes, and record how the work in it ends."""
-    run_id = data_hash([kind, identity])[:12]
-    folder = out or RUNS / f"{kind}-{name}-{run_id}"
-    _previous(folder, run_id)
+    own = run_id(kind, identity)
+    folder = out or run_folder(kind, name, own)
+    _previous(folder, own)
+    with locked(folder), _sigterm_interrupts():
+        new = {"id": own, "kind": kind, "name": name, "config": config, "versions": versions(), "seconds": {}}
+        run = Run(folder, _previous(folder, own) or stamp("run") | new | {"started": time.time()})
+        status = "FAILED"
+        try:
+            run.save(status="RUNNING")
+            yield run
+            status = "SCHEDULED" if run.paused else "FINISHED"
+        except KeyboardInterrupt:
+            status = "KILLED"
+            raise
+        finally:
+            run.save(status=status)
+
+
+def run_id(kind: str, identity: Any) -> str:
+    return data_hash([kind, identity])[:12]
+
+
+def run_folder(kind: str, name: str, own_id: str) -> Path:
+    return RUNS / f"{kind}-{re.sub(r'[^A-Za-z0-9_]', '_', name)}-{own_id}"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(folder / LOCK, timeout=10))
         except Timeout:
             raise InputError(f"another process is working in {folder}; wait for it to end") from None
-        stack.enter_context(_sigterm_interrupts())
-        new = {"id": run_id, "kind": kind, "name": name, "config": config, "versions": versions(), "seconds": {}}
-        run = Run(folder, _previous(folder, run_id) or stamp("run") | new | {"started": time.time()})
-        status = "FAILED"
-        try:
-            run.save(status="RUNNING")
-            yield run
-            status = "FINISHED"
-        except KeyboardInterrupt:
-            status = "KILLED"
-            raise
-        finally:
-            run.save(status=status)
+        yield
+
+
+def conclude(folder: Path, status: str, tags: dict[str, Any]) -> None:
+    """Record how a run ended, when that was decided outside it."""
+    with locked(folder):
+        Run(folder, read_record(folder)).save(status=status, tags=tags)
+
+
+def files_of(folder: Path) -> list[Path]:
+    """All but its lock, and what a kill left half written."""
+    return sorted(path for path in folder.rglob("[!.]*") if path.is_file())
 
 
 def read_metrics(folder: Path) -> list[tuple[Any, ...]]:
@@ -88,13 +114,17 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 def mirror_all() -> None:
     """Bring MLflow up to date with every run folder of this study."""
     for folder in sorted(path.parent for path in RUNS.rglob(RECORD)):
-        Mirror(folder).sync_if_idle(read_record(folder), read_metrics(folder))
+        mirror(folder)
 
 
-def _previous(folder: Path, run_id: str) -> dict[str, Any] | None:
+def mirror(folder: Path) -> None:
+    Mirror(folder).sync_if_idle(read_record(folder), read_metrics(folder))
+
+
+def _previous(folder: Path, own_id: str) -> dict[str, Any] | None:
     if (folder / RECORD).is_file():
         record = read_record(folder)
-        if record["id"] != run_id:
+        if record["id"] != own_id:
             raise InputError(f"{folder} holds a run with another config or code; choose another folder")
         return record
     if folder.exists() and (folder.is_file() or any(not path.name.startswith(".") for path in folder.iterdir())):

@@ -60,6 +60,13 @@ def relative_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
     return {"pairs": int(paired.sum()), "played": paired.size, "mean": mean, "interval": _interval(resampled)}
 
 
+def probability_of_improvement(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
+    """That a seed of ours scores above a seed of theirs, with a tie as a half (Agarwal et al., 2021)."""
+    wins, random = 0.5 + 0.5 * np.sign(ours[:, None] - theirs), np.random.default_rng(0)
+    resampled = [wins[np.ix_(*(random.integers(n, size=n) for n in wins.shape))].mean() for _ in range(_RESAMPLES)]
+    return {"probability": float(wins.mean()), "interval": _interval(resampled)}
+
+
 def _resamples(seeds: int, episodes: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     random = np.random.default_rng(0)
     for _ in range(_RESAMPLES):

@@ -1,23 +1,25 @@
 """The tables of a piece of evidence, from its data alone."""
 
-import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skidpad.common.files import read_json
-from skidpad.study.evidence import COMPARISONS, DATA, INDEX, TIRES
-from skidpad.study.runs import read_table
+from skidpad.common.text import percent, short
+from skidpad.study.evidence import COMPARISONS, DATA, INDEX, TIRES, read_episodes
+from skidpad.study.folder import SWEEP_RESULT
+from skidpad.study.markup import Table, plus_minus
 from skidpad.study.statistics import over_seeds, relative_difference, spread
+
+_SCRIPTED = ("reference", "idle", "random")
 
 
 def results(evidence: Path) -> list[dict[str, Any]]:
     """A row for each experiment and condition, summarised over seeds."""
     rows = []
     for name, experiment in read_json(evidence / DATA / INDEX).items():
-        episodes = read_table(evidence / DATA / name / "episodes.csv")
+        episodes = read_episodes(evidence / DATA / name)
         for condition, recorded in read_json(evidence / DATA / name / "summaries.json").items():
             returns = episodes[episodes.condition == condition].pivot(
                 index="seed", columns="episode", values="episode_return"
@@ -33,7 +35,7 @@ def results(evidence: Path) -> list[dict[str, Any]]:
                     "seeds": recorded["seeds"],
                     "episodes": returns.shape[1],
                     "return": over_seeds(returns.to_numpy()),
-                    "success": spread([seed["success_rate"] for seed in seeds]),
+                    "success": spread([seed["success_rate"] for seed in seeds if seed["success_rate"] is not None]),
                     "metrics": {key: spread([v for v in values if v is not None]) for key, values in measured.items()},
                 }
             )
@@ -46,13 +48,12 @@ def _learner(config: dict[str, Any]) -> str:
     return f"{algo['name']}{f' from {teacher}' if 'teacher' in algo else ''}, {config['steps']:,} steps"
 
 
-def tables(evidence: Path) -> dict[str, str]:
-    """Markdown tables, by title."""
+def tables(evidence: Path) -> dict[str, Table]:
+    """By title."""
     rows, index = results(evidence), read_json(evidence / DATA / INDEX)
     gates = {each["label"]: read_json(evidence / DATA / name / "gate.json") for name, each in index.items()}
-    controllers = ("reference", "idle", "random")
     return {
-        "Results": markdown(
+        "Results": Table(
             [
                 "Experiment",
                 "Learner",
@@ -69,38 +70,36 @@ def tables(evidence: Path) -> dict[str, str]:
                     row["learner"],
                     row["condition"],
                     f"{len(row['seeds'])} x {row['episodes']}",
-                    _plus_minus(row["success"], ".1f", 100),
-                    _plus_minus(row["return"], ".1f"),
+                    plus_minus(row["success"], ".1f", 100),
+                    plus_minus(row["return"], ".1f"),
                     "{:.1f} [{:.1f}, {:.1f}]".format(row["return"]["iqm"], *row["return"]["iqm_interval"]),
-                    "; ".join(f"{key} {_plus_minus(each, '.4g')}" for key, each in row["metrics"].items()),
+                    "; ".join(f"{key} {plus_minus(each, '.4g')}" for key, each in row["metrics"].items()),
                 ]
                 for row in rows
             ),
         ),
         **_comparisons(evidence),
-        "Seeds": markdown(
+        "Seeds": Table(
             ["Experiment", "Condition", "Seed", "Success, %", "Return"],
             (
                 [
                     row["label"],
                     row["condition"],
                     seed,
-                    f"{100 * each['success_rate']:.1f}",
+                    percent(each["success_rate"]).removesuffix("%"),
                     f"{each['mean_return']:.1f}",
                 ]
                 for row in rows
                 for seed, each in row["seeds"].items()
             ),
         ),
-        "Gates": markdown(
-            ["Experiment", "Gate", *(f"{name.title()}: success, return" for name in controllers)],
-            (
-                [label, "passed" if gate["passed"] else "failed: " + "; ".join(gate["failures"])]
-                + [f"{gate[name]['success_rate']:.1%}, {gate[name]['mean_return']:.1f}" for name in controllers]
-                for label, gate in gates.items()
-            ),
+        "Gates": Table(
+            ["Experiment", "Gate", *(f"{name.title()}: success, return" for name in _SCRIPTED)],
+            ([label, *_gate_cells(gate)] for label, gate in gates.items()),
         ),
-        "Tire model": markdown(
+        **_canaries(gates),
+        **_sweeps(evidence, index),
+        "Tire model": Table(
             ["Held-out samples", "R²", "MAE"],
             (
                 [name, f"{score['r2']:.4f}", f"{score['mae']:.4f}"]
@@ -110,15 +109,48 @@ def tables(evidence: Path) -> dict[str, str]:
     }
 
 
+def _gate_cells(gate: dict[str, Any]) -> list[str]:
+    if gate["passed"] is None:
+        return ["absent", *("-" for _ in _SCRIPTED)]
+    scores = [f"{gate[name]['success_rate']:.1%}, {gate[name]['mean_return']:.1f}" for name in _SCRIPTED]
+    return ["passed" if gate["passed"] else "failed: " + "; ".join(gate["failures"]), *scores]
+
+
+def _canaries(gates: dict[str, dict[str, Any]]) -> dict[str, Table]:
+    rows = [
+        [
+            label,
+            "passed" if canary["passed"] else "failed",
+            f"{canary['learner']}, {canary['steps']:,} steps",
+            "{:+.4g} [{:+.4g}, {:+.4g}]".format(canary["gain"]["mean"], *canary["gain"]["interval"]),
+        ]
+        for label, gate in gates.items()
+        if (canary := gate.get("canary"))
+    ]
+    return {"Learnability": Table(["Experiment", "Gate", "Canary", "Return less idle's [95%]"], rows)} if rows else {}
+
+
+def _sweeps(evidence: Path, index: dict[str, Any]) -> dict[str, Table]:
+    rows = []
+    for name in (name for name in index if (evidence / DATA / name / SWEEP_RESULT).is_file()):
+        result = read_json(evidence / DATA / name / SWEEP_RESULT)
+        counts = ", ".join(f"{n} {state}" for state, n in result["trials"].items() if n)
+        point = " ".join(f"{key}={short(value)}" for key, value in result["best"]["point"].items())
+        fresh = [", ".join(map(short, (result["confirmation"] or {}).get(side, []))) for side in ("winner", "untuned")]
+        rows.append([index[name]["label"], counts, point, *fresh])
+    header = ["Experiment", "Trials", "Winner", "Its return on fresh seeds", "Untuned"]
+    return {"Sweeps": Table(header, rows)} if rows else {}
+
+
 def comparisons(evidence: Path) -> dict[str, dict[str, Any]]:
     """Each declared comparison, paired by seed and episode, over the episodes in which both sides succeeded."""
 
     def scores(side: str, metric: str) -> np.ndarray:
         name, _, condition = side.partition("/")
-        table = read_table(evidence / DATA / name / "episodes.csv")
+        table = read_episodes(evidence / DATA / name)
         table = table[table.condition == (condition or table.condition.iloc[0])]
         return (
-            table.assign(score=table[metric].where(table.is_success))
+            table.assign(score=table[metric].where(table.is_success.ne(False)))
             .pivot(index="seed", columns="episode", values="score")
             .to_numpy()
         )
@@ -129,29 +161,10 @@ def comparisons(evidence: Path) -> dict[str, dict[str, Any]]:
     }
 
 
-def _comparisons(evidence: Path) -> dict[str, str]:
+def _comparisons(evidence: Path) -> dict[str, Table]:
     rows = []
     for name, each in comparisons(evidence).items():
         gap = "{:+.2%} [{:+.2%}, {:+.2%}]".format(each["mean"], *each["interval"]) if each["pairs"] else "none"
         rows.append([name, each["metric"], each["of"], each["against"], f"{each['pairs']} of {each['played']}", gap])
     header = ["Comparison", "Metric", "Of", "Against", "Pairs where both succeeded", "Difference [95%]"]
-    return {"Comparisons": markdown(header, rows)} if rows else {}
-
-
-def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [[plain_text(cell) for cell in row] for row in (header, *rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in (lines[0], ["---"] * len(header), *lines[1:]))
-
-
-def plain_text(cell: object) -> str:
-    """Labels hold users' values, which must not turn into markup."""
-    return re.sub(r"[\\`*|<>&$~]|(?<=\])\(|\b_|_\b", r"\\\g<0>", " ".join(str(cell).split()))
-
-
-def slug(title: str) -> str:
-    return title.lower().replace(" ", "_")
-
-
-def _plus_minus(figure: dict[str, Any], style: str, scale: float = 1) -> str:
-    known = [format(scale * figure[key], style) for key in ("mean", "std") if figure[key] is not None]
-    return " ± ".join(known) or "none"
+    return {"Comparisons": Table(header, rows)} if rows else {}

@@ -28,17 +28,23 @@ def fit_tires(data: Path, settings: Regressor) -> Path:
     """Returns the run's folder, which holds `MODEL`, `SCORES` and `CURVES`."""
     config = settings.model_dump() | {"data": file_hash(data)}
     with open_run("fit", "tires", config, [config, code_hash(__name__)]) as run:
-        seen, unseen = train_test_split(
-            pd.read_parquet(data), test_size=settings.test_fraction, random_state=settings.seed
-        )
-        _, forest = fit(settings, seen[list(FEATURES)].to_numpy(), seen.wear_rate.to_numpy())
-        groups = {"overall": unseen} | {name: unseen[unseen.compound == i] for i, name in enumerate(COMPOUNDS)}
-        scores = {name: _score(forest, samples) for name, samples in groups.items() if len(samples) > 1}
+        forest, scores = fit_and_score(settings, *split(pd.read_parquet(data), settings))
         save_forest(run.folder / MODEL, forest, {"config": config, "scores": scores})
         write_json(run.folder / SCORES, scores)
         write_table(run.folder / CURVES, _curves(forest))
         run.log(0, dict(flatten(scores)))
     return run.folder
+
+
+def split(samples: pd.DataFrame, settings: Regressor) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Those to learn from, and those that are held out."""
+    return train_test_split(samples, test_size=settings.test_fraction, random_state=settings.seed)
+
+
+def fit_and_score(settings: Regressor, seen: pd.DataFrame, unseen: pd.DataFrame) -> tuple[Forest, dict[str, Any]]:
+    _, forest = fit(settings, seen[list(FEATURES)].to_numpy(), seen.wear_rate.to_numpy())
+    groups = {"overall": unseen} | {name: unseen[unseen.compound == i] for i, name in enumerate(COMPOUNDS)}
+    return forest, {name: _score(forest, samples) for name, samples in groups.items() if len(samples) > 1}
 
 
 def _score(forest: Forest, samples: pd.DataFrame) -> dict[str, Any]:

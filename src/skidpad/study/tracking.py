@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from skidpad.common.nested import flatten
-from skidpad.study.folder import ARTIFACTS, CHECKPOINT, LOCK, STORE
+from skidpad.study.folder import ARTIFACTS, CHECKPOINT, LOCK, RECORD, STORE, read_record
 
 EXPERIMENT = "skidpad"
 _BATCH = 800  # MLflow takes 1,000 items a call, parameters and tags included
@@ -25,6 +25,8 @@ _RETRY_SECONDS = 30.0
 class Mirror:
     """The MLflow run of one run folder."""
 
+    silent = False  # on a cluster's worker
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._run_id: str | None = None
@@ -33,7 +35,7 @@ class Mirror:
 
     def sync(self, record: dict[str, Any], metrics: Sequence[tuple[Any, ...]]) -> None:
         """Send what the store lacks. After a failure, leave it alone for a while, or until the run ends."""
-        if record["status"] == "RUNNING" and time.monotonic() < self._quiet_until:
+        if self.silent or (record["status"] == "RUNNING" and time.monotonic() < self._quiet_until):
             return
         try:
             self._send(record, metrics)
@@ -62,7 +64,9 @@ class Mirror:
             done = [RunTag("skidpad.step", str(fresh[-1].step))] if first + _BATCH >= len(fresh) else []
             client.log_batch(self._run_id, metrics=fresh[first : first + _BATCH], tags=done)
         self._logged_step = fresh[-1].step if fresh else self._logged_step
-        if record["status"] != "RUNNING":
+        if record["status"] == "SCHEDULED":
+            client.update_run(self._run_id, "SCHEDULED")
+        elif record["status"] != "RUNNING":
             for path in self._artifacts():
                 client.log_artifact(
                     self._run_id, path, path.parent.relative_to(self.folder).as_posix().strip(".") or None
@@ -73,30 +77,49 @@ class Mirror:
         """This folder's MLflow run and its last step, made if need be. None if the store has it all already."""
         from mlflow.entities import Param, RunTag
 
-        # The start time tells apart two folders that hold the same work.
-        key = f"{record['id']}-{record['started']}"
-        runs = client.search_runs([experiment], f"tags.`skidpad.run` = '{key}'", max_results=1)
-        if runs and runs[0].info.status == record["status"] == "FINISHED":
+        run, tags = _search(client, experiment, record), _tags(record)
+        if run and run.info.status == record["status"] == "FINISHED" and tags.items() <= run.data.tags.items():
             return None
         name = f"{record['kind']}-{record['name']}-{record['id']}"
-        run = (
-            runs[0]
-            if runs
-            else client.create_run(experiment, int(1000 * record["started"]), {"skidpad.run": key}, name)
-        )
-        tags = {"kind": record["kind"], "skidpad.folder": os.path.relpath(self.folder), "skidpad.home": _home()}
+        run = run or client.create_run(experiment, int(1000 * record["started"]), {"skidpad.run": _key(record)}, name)
+        tags |= {"skidpad.folder": os.path.relpath(self.folder), "skidpad.home": _home()}
+        around = self.folder.resolve().parent.parent  # a sweep keeps its trials two folders down
+        if (around / RECORD).is_file() and (parent := _search(client, experiment, read_record(around))):
+            tags["mlflow.parentRunId"] = parent.info.run_id
         client.log_batch(
             run.info.run_id,
-            params=[Param(key, str(value)) for key, value in flatten(record["config"])],
+            params=[Param(key, str(value)) for key, value in flatten(record["config"])] if not run.data.params else [],
             tags=[RunTag(*tag) for tag in tags.items()],
         )
         client.update_run(run.info.run_id, "RUNNING")
         return run.info.run_id, int(run.data.tags.get("skidpad.step", -1))
 
     def _artifacts(self) -> list[Path]:
-        """All but what only a resume or TensorBoard needs."""
-        skipped = (".", CHECKPOINT, "events.out", "step-")
-        return sorted(path for path in self.folder.rglob("*") if path.is_file() and not path.name.startswith(skipped))
+        """All but what only a resume or TensorBoard needs, and what belongs to the runs inside it."""
+        skipped, inner = (
+            (".", CHECKPOINT, "events.out", "step-"),
+            {path.parts[-3] for path in self.folder.glob(f"*/*/{RECORD}")},
+        )
+        parts = [path for path in self.folder.iterdir() if path.name not in inner]
+        files = [path for part in parts for path in (part, *part.rglob("*")) if path.is_file()]
+        return sorted(path for path in files if not path.name.startswith(skipped))
+
+
+def _key(record: dict[str, Any]) -> str:
+    """The start time tells apart two folders that hold the same work."""
+    return f"{record['id']}-{record['started']}"
+
+
+def _search(client: Any, experiment: str, record: dict[str, Any]) -> Any:
+    return next(iter(client.search_runs([experiment], f"tags.`skidpad.run` = '{_key(record)}'", max_results=1)), None)
+
+
+def _tags(record: dict[str, Any]) -> dict[str, str]:
+    """What users filter by. An evaluation has the learner and seed of its policy."""
+    config = record["config"]
+    trained = config.get("trained") or {"learner": config.get("algo", {}).get("name"), "seed": config.get("seed")}
+    tags = {"kind": record["kind"], "task": record["name"]} | trained | record.get("tags", {})
+    return {key: str(value) for key, value in tags.items() if value is not None}
 
 
 def tracking_uri() -> str:

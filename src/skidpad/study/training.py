@@ -2,116 +2,179 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from skidpad.agents.settings import DaggerSettings, PPOSettings
+from skidpad.common.errors import InputError
 from skidpad.common.files import copy, load_arrays, save_arrays
+from skidpad.common.nested import merge, unflatten
 from skidpad.common.sources import code_hash
+from skidpad.common.text import percent
 from skidpad.common.versions import versions
 from skidpad.engine.random import Purpose
 from skidpad.engine.threads import usable_threads
-from skidpad.policy.policy import BEST
-from skidpad.study.config import RunConfig
+from skidpad.policy.policy import BEST, Policy
+from skidpad.study.config import RunConfig, run_config
 from skidpad.study.folder import CHECKPOINT, INPUTS, read_record
 from skidpad.study.rollouts import headline, play, summarise
-from skidpad.study.runs import Run, open_run
+from skidpad.study.runs import Run, open_run, run_folder, run_id
+from skidpad.study.workers import Job
 
 if TYPE_CHECKING:
-    from skidpad.agents.learner import Learner, State
+    from skidpad.agents.learner import Learner
+    from skidpad.envs.pool import State
+
+
+@dataclass(frozen=True)
+class Leg:
+    """The work of taking a run as far as `until`, a share of its steps. It may find that work done."""
+
+    config: RunConfig
+    folder: Path
+    id: str
+    shown: dict[str, Any]  # the config with the user's own paths, wherever the run takes place
+    until: float = 1.0
+
+    @classmethod
+    def of(cls, config: RunConfig, out: Path | None = None, until: float = 1.0) -> "Leg":
+        own = run_id("train", _identity(config))
+        return cls(config, out or run_folder("train", config.env.id, own), own, config.plain(), until)
+
+    def __call__(self) -> Path:
+        config, identity = self.config, _identity(self.config)
+        if run_id("train", identity) != self.id:
+            raise InputError("this run's code or input files differ here; every worker needs the same Skidpad")
+        config.check_can_run()
+        inherited = load_arrays(config.parent / CHECKPOINT, "checkpoint")[1] if config.parent else None
+        with open_run("train", config.env.id, self.shown, identity, self.folder) as run:
+            if "best" not in run.record:
+                for name, path in config.env.files().items():
+                    copy(path, run.folder / INPUTS / name / path.name)
+                run.record |= {
+                    "code": identity[1],
+                    "parent": read_record(config.parent)["id"] if config.parent else None,
+                }
+                self._learn(run, inherited)
+            run.paused = "best" not in run.record
+        return self.folder
+
+    def inputs(self) -> dict[str, Path]:
+        config, teacher = self.config, self.shown["algo"].get("teacher")
+        paths = {f"env.{name}": path for name, path in config.env.files().items()}
+        paths |= {"parent": config.parent} if config.parent else {}
+        return paths | ({"algo.teacher": Path(teacher)} if config.teacher() and teacher != "published" else {})
+
+    def moved(self, folder: Path, inputs: Mapping[str, Path]) -> "Leg":
+        values = merge(self.shown, unflatten((key, str(path)) for key, path in inputs.items()))
+        return replace(self, config=run_config(values.pop("task"), values), folder=folder)
+
+    def _learn(self, run: Run, inherited: "State | None") -> None:
+        config = self.config
+        with run.timing("start_up"):
+            from torch.utils.tensorboard import SummaryWriter
+
+            rollout = config.algo.rollout
+            rollouts = -(-config.steps // rollout)
+            learner, best = make_learner(config, rollouts * rollout), {}
+            if (run.folder / CHECKPOINT).is_file():
+                header, state = load_arrays(run.folder / CHECKPOINT, "checkpoint")
+                learner.restore(state)
+                best = header["best"]
+            elif inherited:
+                learner.inherit(inherited)
+
+        stops = sorted({rollout * -(-rollouts * (i + 1) // config.evaluations) for i in range(config.evaluations)})
+        board = SummaryWriter(run.folder / "tensorboard", purge_step=learner.steps + 1)
+        with board, closing(learner.pool), threadpool_limits(usable_threads(config.threads)):
+            for stop in (stop for stop in stops[: math.ceil(self.until * len(stops))] if stop > learner.steps):
+                with run.timing("learning"):
+                    while learner.steps < stop:
+                        statistics = learner.improve()
+                simulated = learner.take_simulation_seconds()
+                run.seconds.update({"simulation": simulated, "learning": -simulated})
+                with run.timing("selection"):
+                    score, best = self._select(learner, best)
+                with run.timing("logging"):
+                    figures = statistics | learner.take_episode_metrics() | headline(score, "selection")
+                    metrics = {name: float(v) for name, v in figures.items() if v is not None and math.isfinite(v)}
+                    run.log(stop, metrics)
+                    for name, value in metrics.items():
+                        board.add_scalar(name, value, stop)
+                    board.flush()
+                    elapsed = round(run.seconds.total() - run.seconds["start_up"], 3)
+                    run.save(elapsed=run.record.get("elapsed", {}) | {str(stop): elapsed})
+                    # Last, so that a resumed run redoes whatever a kill cut short.
+                    save_arrays(run.folder / CHECKPOINT, "checkpoint", {"best": best}, learner.state())
+                print(
+                    f"{config.env.id} seed {config.seed}: {stop:,} of {learner.total_steps:,} steps, "
+                    f"return {score['mean_return']:.1f}, success {percent(score['success_rate'], 0)}",
+                    file=sys.stderr,
+                )
+        run.record |= {"best": best} if learner.steps == learner.total_steps else {}
+
+    def _select(self, learner: "Learner", best: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Save and score the current policy. Returns its score, and the best so far: by success, then by return."""
+        config, task, path = self.config, self.config.env, self.folder / BEST
+        # The parent's path would make equal policies differ; the run's record has its id.
+        policy = learner.policy({"config": self.shown | {"parent": bool(config.parent)}, "versions": versions()})
+        _check_sound(policy)
+        played = play(task, policy, config.selection_episodes, config.seed, Purpose.SELECTION, threads=config.threads)
+        score = summarise(task, played)
+        policy.save(path.with_stem(f"step-{learner.steps}"))
+        if learner.steps == learner.total_steps:
+            policy.save(path.with_stem("final"))
+        if not best or _rank(score) > _rank(best):
+            policy.save(path)
+            best = {"steps": learner.steps} | score
+        return score, best
 
 
 def train(config: RunConfig, out: Path | None = None) -> Path:
     """Train, or carry on, or find the work done. Returns the run's folder."""
-    code = code_hash(__name__, config.env.__module__)
-    inherited = load_arrays(config.parent / CHECKPOINT, "checkpoint")[1] if config.parent else None
-    with open_run("train", config.env.id, config.plain(), [config.identity(), code], out) as run:
-        if "best" not in run.record:
-            for name, path in config.env.files().items():
-                copy(path, run.folder / INPUTS / name / path.name)
-            run.record |= {"code": code, "parent": read_record(config.parent)["id"] if config.parent else None}
-            run.save(best=_learn(config, run, inherited))
-    return run.folder
+    return Leg.of(config, out)()
 
 
-def train_phases(phases: Sequence[RunConfig]) -> list[Path]:
-    """Each phase is a run of its own, with the one before as its parent."""
-    folders = [train(phases[0])]
-    for phase in phases[1:]:
-        folders.append(train(phase.model_copy(update={"parent": folders[-1]})))
+def training_job(phases: Sequence[RunConfig], legs: int = 1, out: Path | None = None) -> Job[list[Path]]:
+    """Each phase is a run of its own, with the one before as its parent. Each run is taken in `legs`."""
+    folders: list[Path] = []
+    for phase in phases:
+        leg = Leg.of(phase.model_copy(update={"parent": folders[-1]}) if folders else phase, out)
+        for i in range(1, legs + 1):
+            if not is_trained(leg):
+                yield replace(leg, until=i / legs)
+        folders.append(leg.folder)
     return folders
 
 
+def is_trained(leg: Leg) -> bool:
+    record = read_record(leg.folder) if (leg.folder / CHECKPOINT).is_file() else {}
+    return record.get("id") == leg.id and record["status"] == "FINISHED"
+
+
 def make_learner(config: RunConfig, total_steps: int) -> "Learner":
-    from skidpad.agents.dagger import DaggerLearner
-    from skidpad.agents.ppo import PPOLearner
-
-    if isinstance(config.algo, DaggerSettings):
-        return DaggerLearner(config.env, config.algo, config.seed, total_steps, config.threads, config.teacher())
-    assert isinstance(config.algo, PPOSettings)
-    return PPOLearner(config.env, config.algo, config.seed, total_steps, config.threads)
+    """By name, so that a run's code is its own learner's, and not every learner's."""
+    module, _, name = config.algo.place.partition(":")
+    kind, teacher = getattr(import_module(f"skidpad.agents.{module}"), name), config.teacher()
+    return kind(config.env, config.algo, config.seed, total_steps, config.threads, *filter(None, [teacher]))
 
 
-def _learn(config: RunConfig, run: Run, inherited: "State | None") -> dict[str, Any]:
-    with run.timing("start_up"):
-        from torch.utils.tensorboard import SummaryWriter
-
-        rollout = config.algo.rollout
-        rollouts = -(-config.steps // rollout)
-        learner, best = make_learner(config, rollouts * rollout), {}
-        if (run.folder / CHECKPOINT).is_file():
-            header, state = load_arrays(run.folder / CHECKPOINT, "checkpoint")
-            learner.restore(state)
-            best = header["best"]
-        elif inherited:
-            learner.inherit(inherited)
-
-    stops = {rollout * -(-rollouts * (i + 1) // config.evaluations) for i in range(config.evaluations)}
-    board = SummaryWriter(run.folder / "tensorboard", purge_step=learner.steps + 1)
-    with board, threadpool_limits(usable_threads(config.threads)):
-        for stop in sorted(stop for stop in stops if stop > learner.steps):
-            with run.timing("learning"):
-                while learner.steps < stop:
-                    statistics = learner.improve()
-            simulated = learner.take_simulation_seconds()
-            run.seconds.update({"simulation": simulated, "learning": -simulated})
-            with run.timing("selection"):
-                score, best = _select(config, learner, run.folder, best)
-            with run.timing("logging"):
-                figures = statistics | learner.take_episode_metrics() | headline(score, "selection")
-                metrics = {name: float(v) for name, v in figures.items() if v is not None and math.isfinite(v)}
-                run.log(stop, metrics)
-                for name, value in metrics.items():
-                    board.add_scalar(name, value, stop)
-                board.flush()
-                # Last, so that a resumed run redoes whatever a kill cut short.
-                save_arrays(run.folder / CHECKPOINT, "checkpoint", {"best": best}, learner.state())
-            run.save()
-            print(
-                f"{config.env.id} seed {config.seed}: {stop:,} of {learner.total_steps:,} steps, "
-                f"return {score['mean_return']:.1f}, success {score['success_rate']:.0%}",
-                file=sys.stderr,
-            )
-    return best
+def _identity(config: RunConfig) -> list[Any]:
+    return [config.identity(), code_hash(__name__, *config.modules())]
 
 
-def _select(
-    config: RunConfig, learner: "Learner", folder: Path, best: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Save and score the current policy. Returns its score, and the best so far: by success, then by return."""
-    # The parent's path would make equal policies differ; the run's record has its id.
-    described = {"config": config.plain() | {"parent": bool(config.parent)}, "versions": versions()}
-    policy, task = learner.policy(described), config.env
-    score = summarise(
-        task, play(task, policy, config.selection_episodes, config.seed, Purpose.SELECTION, threads=config.threads)
-    )
-    policy.save((folder / BEST).with_stem(f"step-{learner.steps}"))
-    if learner.steps == learner.total_steps:
-        policy.save((folder / BEST).with_stem("final"))
-    if not best or (score["success_rate"], score["mean_return"]) > (best["success_rate"], best["mean_return"]):
-        policy.save(folder / BEST)
-        best = {"steps": learner.steps} | score
-    return score, best
+def _rank(score: dict[str, Any]) -> tuple[float, float]:
+    return score["success_rate"] or 0.0, score["mean_return"]
+
+
+def _check_sound(policy: Policy) -> None:
+    if not all(np.isfinite(array).all() for array in policy.arrays.values()):
+        raise InputError(
+            f"training diverged within {policy.header['steps']:,} steps: lower algo.learning_rate or algo.reward_scale"
+        )

@@ -1,19 +1,29 @@
 """Watching a controller, and taking the controls oneself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+from skidpad.study.rollouts import Controller
 from skidpad.study.session import Session
+from skidpad.tasks.task import Task
 from skidpad.view.frames import draw
 from skidpad.view.video import write_video
 from skidpad.view.window import Window
 
 VIDEO_RATE = 25  # frames a second, at most
+_CLIP_SECONDS = 30.0  # of the video that an evaluation keeps
 
 
 def film(session: Session, episodes: int, seconds: float | None, path: Path) -> None:
+    write_video(path, *_footage(session, episodes, seconds, _announce))
+
+
+def _footage(
+    session: Session, episodes: int, seconds: float | None, ended: Callable[[Session], None]
+) -> tuple[Iterator[np.ndarray], float]:
+    """The frames, and how many there are to a second."""
     every = max(1, round(1 / (VIDEO_RATE * session.task.period)))
 
     def frames() -> Iterator[np.ndarray]:
@@ -24,9 +34,13 @@ def film(session: Session, episodes: int, seconds: float | None, path: Path) -> 
                     yield draw(session.scene())
                 session.advance()
             yield draw(session.scene())
-            _announce(session)
+            ended(session)
 
-    write_video(path, frames(), 1 / (every * session.task.period))
+    return frames(), 1 / (every * session.task.period)
+
+
+def first_episode_film(task: Task, controller: Controller, seed: int) -> Callable[[Path], None]:
+    return lambda path: write_video(path, *_footage(Session(task, controller, seed), 1, _CLIP_SECONDS, lambda _: None))
 
 
 def show(session: Session, episodes: int | None, by_hand: bool) -> None:

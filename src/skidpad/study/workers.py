@@ -1,41 +1,107 @@
-"""Runs jobs side by side, within the available cores."""
+"""Runs jobs side by side: in local processes, within the available cores, or on a Dask cluster."""
 
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple, TypeVar
 
 from skidpad.common.cores import available_cores
 
-A = TypeVar("A")
+SCHEDULER = "SKIDPAD_SCHEDULER"  # the variable that holds a Dask scheduler's address
+
 R = TypeVar("R")
+Work = Callable[[], Any]
+# A job runs in this process. It yields work for a worker, and gets back that work's result or exception.
+Job = Generator[Work, Any, R]
 
 
-def side_by_side(function: Callable[[A], R], jobs: Sequence[A], threads: int = 1) -> list[R]:
-    """`map`, over jobs that each use `threads` threads. If one fails, the others are stopped."""
-    workers = min(len(jobs), available_cores() // threads)
-    if workers <= 1:
-        return [function(job) for job in jobs]
+class Workers(NamedTuple):
+    submit: Callable[[Any], Future[Any]]
+    slots: Callable[[], int]  # how many can work at once, which on a cluster may change
+    local: bool
+
+
+def open_workers(jobs: int, threads: int = 1, scheduler: str | None = None) -> AbstractContextManager[Workers]:
+    """For `jobs` that each use `threads` threads."""
+    if scheduler:
+        from skidpad.study.cluster import cluster_workers
+
+        return cluster_workers(scheduler)
+    return _local_workers(max(1, min(jobs, available_cores() // threads)))
+
+
+def run_jobs(workers: Workers, jobs: Iterable[Job[R]], in_turn: bool = False) -> list[R]:
+    """Each job's result. A job that has begun goes before a new one; or, `in_turn`, behind all that are waiting."""
+    waiting, results = enumerate(jobs), dict[int, R]()
+    ready: deque[tuple[int, Job[R], Future[Any]]] = deque()
+    running: dict[Future[Any], tuple[int, Job[R]]] = {}
+    while True:
+        while len(running) < workers.slots():
+            if (in_turn or not ready) and (new := next(waiting, None)):
+                (index, job), done = new, None
+            elif ready:
+                index, job, done = ready.popleft()
+            else:
+                break
+            try:
+                failure = done and done.exception()
+                running[workers.submit(job.throw(failure) if failure else job.send(done and done.result()))] = (
+                    index,
+                    job,
+                )
+            except StopIteration as stop:
+                results[index] = stop.value
+        if not running:
+            return [results[index] for index in sorted(results)]
+        for done in sorted(wait(running, return_when=FIRST_COMPLETED).done, key=lambda each: running[each][0]):
+            # A failure goes first, so that it stops the rest at once.
+            (ready.appendleft if done.exception() else ready.append)((*running.pop(done), done))
+            in_turn = in_turn and not done.exception()
+
+
+def side_by_side(works: Sequence[Callable[[], R]]) -> list[R]:
+    """The result of each, from local processes."""
+
+    def job(work: Work) -> Job[R]:
+        return (yield work)
+
+    with open_workers(len(works)) as workers:
+        return run_jobs(workers, map(job, works))
+
+
+@contextmanager
+def _local_workers(count: int) -> Iterator[Workers]:
+    if count == 1:
+        yield Workers(_here, lambda: 1, True)
+        return
     others = set(multiprocessing.active_children())
     # Spawned, because a fork after numba's threads have started can abort or hang.
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent) as pool:
-        futures = [pool.submit(_work, function, job) for job in jobs]
+    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent) as pool:
         try:
-            for future in as_completed(futures):
-                future.result()
+            yield Workers(lambda work: pool.submit(_work, work), lambda: count, True)
         except BaseException:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
             raise
-    return [future.result() for future in futures]
 
 
-def _work(function: Callable[[A], R], job: A) -> R:
+def _here(work: Work) -> Future[Any]:
+    future: Future[Any] = Future()
     try:
-        return function(job)
+        future.set_result(work())
+    except Exception as error:
+        future.set_exception(error)
+    return future
+
+
+def _work(work: Work) -> Any:
+    try:
+        return work()
     except KeyboardInterrupt:
         os._exit(130)  # or the pool would hand this worker its next job
 
@@ -44,8 +110,8 @@ def _follow_parent() -> None:
     """End with the parent, however it ends. Ctrl-C comes through the parent too, so that it comes once."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    def wait() -> None:
+    def watch() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         signal.raise_signal(signal.SIGTERM)
 
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()

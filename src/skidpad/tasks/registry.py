@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skidpad.common.errors import unknown
+from skidpad.common.errors import InputError, unknown
 from skidpad.tasks.own import load_own, own_ids
 
 if TYPE_CHECKING:
@@ -145,6 +145,10 @@ def task_class(task_id: str) -> "type[Task]":
     if task_id in TASKS:
         module, _, name = TASKS[task_id].place.partition(":")
         return getattr(import_module(f"skidpad.tasks.{module}"), name)
+    if ":" in task_id:
+        raise InputError(
+            f"{task_id} is not a Skidpad task; an outside environment, gym:ID or isaaclab:ID, can train and eval"
+        )
     if task_id not in own_ids():
         raise unknown("task", task_id, task_ids())
     return load_own(task_id)

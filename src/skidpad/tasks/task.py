@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -43,6 +43,7 @@ class Task(Settings):
     pushed: ClassVar[tuple[str, str]] = (r"body\.velocity\.", r"body\.spin\.")
 
     robot: str
+    device: Literal["cpu", "cuda"] = "cpu"
     randomise: Randomisation = Field(default_factory=Randomisation)
     reward: dict[str, float] = Field(default={}, validate_default=True)
 
@@ -140,6 +141,11 @@ class Task(Settings):
 
     def observation_layout(self) -> list[str]:
         return self.imager.names(self.frames) if self.frames else self.fitted_rules().observation_names()
+
+    def input_size(self) -> int:
+        """How many numbers a learner keeps of one agent's observation."""
+        reader = self.eye() or self.surveyor()
+        return reader.size if reader else len(self.observation_layout()) // self.agents
 
     def eye(self) -> Eye | None:
         """How a policy looks at this task's images, if it has any."""

@@ -34,7 +34,7 @@ def mujoco_module() -> Any:
     try:
         import mujoco.batch
     except ImportError:
-        raise InputError('legged robots need MuJoCo 4: pip install "skidpad[mujoco]"') from None
+        raise InputError("""legged robots need MuJoCo 4: in Skidpad's folder, run pip install ".[mujoco]\"""") from None
     return mujoco
 
 

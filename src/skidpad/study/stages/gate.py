@@ -1,15 +1,24 @@
 """Gates each variant of an experiment."""
 
+from typing import Any
+
 from skidpad.common.files import write_json
+from skidpad.envs.catalogue import Environment
 from skidpad.study.folder import GATES
 from skidpad.study.gate import run_gate
 from skidpad.tasks.task import Task
 
 
-def run(experiment: str, tasks: dict[str, Task], episodes: int, seed: int) -> bool:
-    """Returns whether all passed."""
-    results = {name: run_gate(task, episodes, seed) for name, task in tasks.items()}
+def run(experiment: str, tasks: dict[str, Environment], episodes: int, seed: int) -> bool:
+    """Returns whether none failed. An outside environment has no reference, so its gate is absent."""
+    results: dict[str, dict[str, Any]] = {
+        name: run_gate(task, episodes, seed) if isinstance(task, Task) else {"task": task.id, "passed": None}
+        for name, task in tasks.items()
+    }
     for name, result in results.items():
-        print(f"{name}: the gate {'passed' if result['passed'] else 'failed: ' + '; '.join(result['failures'])}")
+        verdict = {True: "passed", None: "is absent"}.get(result["passed"]) or "failed: " + "; ".join(
+            result["failures"]
+        )
+        print(f"{name}: the gate {verdict}")
     write_json(GATES / f"{experiment}.json", results)
-    return all(result["passed"] for result in results.values())
+    return all(result["passed"] is not False for result in results.values())

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from skidpad.common.files import copy, read_json
 from skidpad.policy.policy import load_policy
 from skidpad.study.controllers import published_name
 from skidpad.study.folder import EVALUATIONS, TIRE_MODEL, TRAINED
 from skidpad.study.params import AS_TRAINED, Variant
+from skidpad.tasks.task import Task
 
 
 def run(experiments: dict[str, list[Variant]], target: Path) -> None:
@@ -20,6 +22,6 @@ def run(experiments: dict[str, list[Variant]], target: Path) -> None:
             config = policy.header["config"]
             if config["env"].get("tire_model"):  # this study's is now the published one
                 config = config | {"env": config["env"] | {"tire_model": None}}
-            path = target / f"{published_name(variant.task)}.safetensors"
+            path = target / f"{published_name(cast(Task, variant.task))}.safetensors"
             replace(policy, header=policy.header | {"config": config, "score": score}).save(path)
             print(f"{path}: return {score['mean_return']:.1f}, success {score['success_rate']:.1%}")

@@ -1,11 +1,12 @@
 """Draws the synthetic tire data."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from skidpad.common.files import write
-from skidpad.study.folder import TIRE_DATA
 from skidpad.tires.physics import Sampling, draw_samples
 
 
-def run(sampling: Sampling) -> None:
-    write(TIRE_DATA, pd.DataFrame(draw_samples(sampling)).to_parquet())
+def write_samples(sampling: Sampling, path: Path) -> None:
+    write(path, pd.DataFrame(draw_samples(sampling)).to_parquet())

@@ -1,0 +1,57 @@
+"""A learner on a task, as the subject of a sweep."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from skidpad.common.errors import InputError
+from skidpad.common.nested import flatten, merge
+from skidpad.study.config import RunConfig, nest_overrides, run_config
+from skidpad.study.params import Experiment, Search, Variant
+from skidpad.study.runs import read_metrics
+from skidpad.study.search_space import parse_space
+from skidpad.study.training import Leg
+
+_RUNGS = (1 / 3, 2 / 3, 1.0)  # shares of a trial's steps, after each of which it may be pruned
+_FRESH = 1000  # confirmations use the seeds from this far past the trials'
+_UNSEARCHED = ("seed", "selection_episodes", "env.reward")  # they would change what a score means
+
+
+class Training:
+    measure = "selection return"
+
+    def __init__(self, task: str, overrides: Mapping[str, Any], space: Mapping[str, Any]) -> None:
+        """With no `space`, the learner's own, less what `overrides` fixes."""
+        self.name, self.given = task, dict(flatten(overrides))
+        self.base = self._config({})
+        self.threads = self.base.threads
+        self.space = parse_space(space or {k: v for k, v in self.base.algo.space.items() if k not in self.given})
+        if not self.space:
+            raise InputError("the overrides fix everything that would be searched")
+        for key, dimension in self.space.items():
+            if key.startswith(_UNSEARCHED):
+                raise InputError(f"{key} cannot be searched, as trials' scores would not compare")
+            for value in dimension.values:
+                self._config({key: value})
+
+    @classmethod
+    def of(cls, experiment: Experiment, variant: Variant) -> "Training":
+        search = cast(Search, experiment.sweep)
+        overrides = merge(variant.overrides, nest_overrides(flatten(search.overrides)))
+        return cls(experiment.task, overrides, dict(flatten(search.space)))
+
+    def identity(self) -> Any:
+        return Leg.of(self.base).id
+
+    def rungs(self, point: dict[str, Any], folder: Path, fresh: int = 0) -> list[Leg]:
+        config = self._config(point | ({"seed": (self.base.seed + _FRESH + fresh) % 2**32} if fresh else {}))
+        return [Leg.of(config, folder, until) for until in _RUNGS]
+
+    def score(self, folder: Path, rung: int) -> float:
+        """The highest up to that rung, even if the run has since gone further."""
+        returns = [value for _, name, value in read_metrics(folder) if name == "selection/mean_return"]
+        return max(returns[: math.ceil(_RUNGS[rung] * self.base.evaluations)])
+
+    def _config(self, point: dict[str, Any]) -> RunConfig:
+        return run_config(self.name, nest_overrides((self.given | point).items()))
