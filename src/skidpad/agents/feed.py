@@ -24,12 +24,10 @@ class Normaliser:
     def __init__(self, size: int, device: str) -> None:
         self.count, self.sums = 0.0, torch.zeros(2, size, dtype=torch.float64, device=device)
         self.mean, self.scale = torch.zeros(size, device=device), torch.ones(size, device=device)
+        self._noted: list[torch.Tensor] = []
 
     def note(self, rows: torch.Tensor) -> None:
-        self.count += len(rows)
-        rows = rows.double()
-        self.sums[0] += rows.sum(0)
-        self.sums[1] += rows.square_().sum(0)
+        self._noted.append(rows[:_NOTED].clone())
 
     def settle(self) -> None:
         mean, variance = self._moments()
@@ -49,9 +47,12 @@ class Normaliser:
     def restore(self, state: State) -> None:
         mean, variance, (self.count, *_) = state["normaliser"]
         sums = state.get("sums", self.count * np.array([mean, variance + mean**2]))
-        self.sums = torch.tensor(sums, device=self.sums.device)
+        self.sums, self._noted = torch.tensor(sums, device=self.sums.device), []
 
     def _moments(self) -> tuple[torch.Tensor, torch.Tensor]:
+        if self._noted:
+            rows, self._noted = torch.cat(self._noted).double(), []
+            self.count, self.sums = self.count + len(rows), self.sums + torch.stack([rows.sum(0), rows.square().sum(0)])
         mean, squares = self.sums / self.count
         return mean, (squares - mean.square()).clamp(min=0)
 
@@ -96,7 +97,7 @@ class Feed:
             self.memory[ended] = self.surveyor.first_memory()
         self.seen = self._rows(stepped.observations, self.memory)
         if self.normaliser:
-            self.normaliser.note(self.seen[:_NOTED])
+            self.normaliser.note(self.seen)
         return Stepped(self.seen, self._shaped(rewards), terminated, truncated, ended, last)
 
     def state(self) -> State:

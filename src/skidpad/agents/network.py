@@ -1,5 +1,6 @@
 """The networks that learners build with SB3, and their export."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -47,7 +48,7 @@ def network_options(settings: PerceptronSettings, feed: Feed, eye: Eye | None) -
     extractor, keywords = (Retina, {"eye": eye}) if eye else (Normalised, {"normaliser": feed.normaliser})
     return {
         "net_arch": [settings.width] * settings.layers,
-        "activation_fn": {"relu": nn.ReLU, "tanh": nn.Tanh}[settings.activation],
+        "activation_fn": {"relu": partial(nn.ReLU, inplace=True), "tanh": nn.Tanh}[settings.activation],
         "optimizer_kwargs": {"eps": 1e-5, "fused": True},
         "features_extractor_class": extractor,
         "features_extractor_kwargs": keywords,

@@ -1,8 +1,9 @@
 """Stable-Baselines3's PPO. The update is its own; the rollout is gathered in tensors, with no work for each slot."""
 
 import math
+import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -16,35 +17,73 @@ from skidpad.agents.bridge import FeedVecEnv, quiet, statistics
 from skidpad.agents.network import actor_modules, critic_modules
 from skidpad.agents.on_policy import OnPolicyLearner
 
+_PIECE = 1024
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 class PPOLearner(OnPolicyLearner):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.model = quiet(PPO(QuickPolicy, FeedVecEnv(self.feed), rollout_buffer_class=Rollouts, **self.sb3_options()))
-        self.network = self.model.policy
+        with warnings.catch_warnings(action="ignore"):  # of a last minibatch that is smaller, which does no harm
+            self.model = PPO(QuickPolicy, FeedVecEnv(self.feed), rollout_buffer_class=Rollouts, **self.sb3_options())
+        self.network = quiet(self.model).policy
         self.optimisers = {"optimiser": self.network.optimizer}
 
     def learn(self) -> dict[str, float]:
-        self._collect(self.model.rollout_buffer)
+        self._collect(cast(Rollouts, self.model.rollout_buffer))
         self.model.train()
         return statistics(self.model)
 
     @torch.no_grad()
     def _collect(self, buffer: "Rollouts") -> None:
-        feed, network, critic = self.feed, self.network, critic_modules(self.network)
-        act, steps = network.sampler(), []
+        """Whatever can wait is done once for the whole rollout, since each call to torch costs microseconds."""
+        feed, critic = self.feed, critic_modules(self.network)
+        sampler = (_Gaussian if isinstance(feed.action_space, Box) else _Choices)(self.network, buffer.seen.shape[:2])
+        starts, stepped = feed.starts, []
         for step in range(buffer.buffer_size):
-            seen, starts = feed.seen, feed.starts
-            actions, clipped, log_probability = act(seen)
-            _, rewards, _, truncated, ended, last = feed.step(clipped)
-            if len(ended):  # a time limit is no fault of the state, so the episode keeps what it would have earned
-                rewards[ended] += buffer.gamma * truncated[ended] * critic(last)[:, 0]
-            buffer.seen[step] = seen
-            steps.append((actions, log_probability, rewards, starts, critic(seen)[:, 0]))
-        buffer.fill(*map(torch.stack, zip(*steps, strict=True)))
+            buffer.seen[step] = feed.seen
+            stepped.append(feed.step(sampler.act(step, feed.seen))._replace(observations=None))
+        rewards, terminated, truncated = (torch.stack(column) for column in list(zip(*stepped, strict=True))[1:4])
+        ended = terminated | truncated
+        # A time limit is no fault of the state, so the episode keeps what it would have gone on to earn.
+        rewards[ended] += buffer.gamma * truncated[ended] * _values(critic, torch.cat([each.last for each in stepped]))
+        values = _values(critic, buffer.seen.flatten(0, 1)).view(rewards.shape)
+        buffer.fill(*sampler.drawn(), rewards, torch.cat([starts[None], ended[:-1]]), values)
         buffer.compute_returns_and_advantage(critic(feed.seen), feed.starts.cpu().numpy())
+
+
+def _values(critic: torch.nn.Module, seen: torch.Tensor) -> torch.Tensor:
+    """In pieces that stay in the cache."""
+    return torch.cat([critic(piece)[:, 0] for piece in seen.split(_PIECE)]) if len(seen) else seen[:, 0]
+
+
+class _Gaussian:
+    def __init__(self, network: Any, shape: torch.Size) -> None:
+        self.actor, self.spread, space = actor_modules(network), network.log_std.sum(), network.action_space
+        self.errors = torch.randn(*shape, len(space.low), device=network.device)
+        self.actions = self.errors * network.log_std.exp()
+        self.bounds = [torch.tensor(bound, device=network.device) for bound in (space.low, space.high)]
+
+    def act(self, step: int, seen: torch.Tensor) -> torch.Tensor:
+        return self.actions[step].add_(self.actor(seen)).clamp(*self.bounds)
+
+    def drawn(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The actions before clipping, and their log-probabilities."""
+        return self.actions, _log_probability(self.errors, self.spread)
+
+
+class _Choices:
+    def __init__(self, network: Any, shape: torch.Size) -> None:
+        self.network, self.steps = network, list[tuple[torch.Tensor, torch.Tensor]]()
+
+    def act(self, step: int, seen: torch.Tensor) -> torch.Tensor:
+        options = self.network.get_distribution(seen)
+        self.steps.append((chosen := options.sample(), options.log_prob(chosen)))
+        return chosen
+
+    def drawn(self) -> tuple[torch.Tensor, torch.Tensor]:
+        chosen, log_probabilities = map(torch.stack, zip(*self.steps, strict=True))
+        return chosen, log_probabilities
 
 
 class QuickPolicy(ActorCriticPolicy):
@@ -54,35 +93,14 @@ class QuickPolicy(ActorCriticPolicy):
         if not isinstance(self.action_space, Box) or not self.share_features_extractor:
             return super().evaluate_actions(obs, actions)
         of_actor, of_critic = self.mlp_extractor(self.features_extractor(obs))
-        errors = (actions - self.action_net(of_actor)) * torch.exp(-self.log_std)
-        spread = self.log_std.sum()
-        entropy = spread + len(self.log_std) * (0.5 + _LOG_ROOT_TWO_PI)
-        return self.value_net(of_critic), _log_probability(errors, spread), entropy
-
-    def sampler(self) -> Any:
-        """The function from observations to actions, the same within their bounds, and their log-probabilities."""
-        space = self.action_space
-        if not isinstance(space, Box):
-
-            def choose(seen: torch.Tensor) -> Any:
-                options = self.get_distribution(seen)
-                return (chosen := options.sample()), chosen, options.log_prob(chosen)
-
-            return choose
-        actor, deviation, spread = actor_modules(self), self.log_std.exp(), self.log_std.sum()
-        low, high = (torch.tensor(bound, device=self.device) for bound in (space.low, space.high))
-
-        def draw(seen: torch.Tensor) -> Any:
-            errors = torch.randn(len(seen), len(deviation), device=seen.device)
-            actions = actor(seen).addcmul_(errors, deviation)
-            return actions, actions.clamp(low, high), _log_probability(errors, spread)
-
-        return draw
+        outputs, values = self.action_net(of_actor), self.value_net(of_critic)
+        errors, spread = (actions - outputs) * torch.exp(-self.log_std), self.log_std.sum()
+        return values, _log_probability(errors, spread), spread + len(self.log_std) * (0.5 + _LOG_ROOT_TWO_PI)
 
 
 def _log_probability(errors: torch.Tensor, spread: torch.Tensor) -> torch.Tensor:
     """`errors` are in deviations, and `spread` is the sum of their logarithms."""
-    return (errors * errors) @ errors.new_full(errors.shape[1:], -0.5) - (spread + errors.shape[1] * _LOG_ROOT_TWO_PI)
+    return (errors * errors) @ errors.new_full(errors.shape[-1:], -0.5) - (spread + errors.shape[-1] * _LOG_ROOT_TWO_PI)
 
 
 class Rollouts(RolloutBuffer):

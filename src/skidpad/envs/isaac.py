@@ -35,7 +35,7 @@ class IsaacLab(Outside):
             "steps": 1_000_000,
             "evaluations": 5,
             "selection_episodes": _SLOTS,
-            "algo": {"n_envs": _SLOTS, "n_steps": 16, "n_epochs": 4, "learning_rate": 2e-3, "ent_coef": 0.0},
+            "algo": {"n_envs": _SLOTS, "n_steps": 16, "n_epochs": 4, "learning_rate": 2e-3, "reward_scale": 1.0},
         }
     }
 
