@@ -31,7 +31,7 @@ class LearnerSettings(Settings):
     # For a task that has no tuned defaults for this learner: what to take from its PPO's, and the run's budget.
     borrowed: ClassVar[tuple[str, ...]] = ()
     budget: ClassVar[dict[str, Any]] = {}
-    space: ClassVar[dict[str, str]]  # what a sweep searches by default
+    searched: ClassVar[tuple[str, ...]]  # what a sweep searches by default
 
     name: str
     n_envs: Count = 512
@@ -80,16 +80,16 @@ class RewardedSettings(LearnerSettings):
 
 class PPOSettings(PerceptronSettings, RewardedSettings):
     place: ClassVar[str] = "ppo:PPOLearner"
-    space: ClassVar[dict[str, str]] = {
-        "algo.learning_rate": "tag(log, interval(1e-3, 1.5e-2))",
-        "algo.n_envs": "64, 128, 256, 512",
-        "algo.n_steps": "16, 32, 64, 128",
-        "algo.batch_size": "512, 1024, 2048",
-        "algo.gamma": "0.95, 0.97, 0.98, 0.99, 0.995",
-        "algo.gae_lambda": "interval(0.8, 0.98)",
-        "algo.clip_range": "interval(0.15, 0.4)",
-        "algo.log_std_init": "interval(-2, -0.5)",
-    }
+    searched: ClassVar[tuple[str, ...]] = (
+        "learning_rate",
+        "n_envs",
+        "n_steps",
+        "batch_size",
+        "gamma",
+        "gae_lambda",
+        "clip_range",
+        "log_std_init",
+    )
 
     name: str = "ppo"
     n_epochs: Epochs = 2
@@ -126,13 +126,7 @@ class SkrlPPOSettings(PPOSettings):
 
 class DaggerSettings(PerceptronSettings):
     place: ClassVar[str] = "dagger:DaggerLearner"
-    space: ClassVar[dict[str, str]] = {
-        "algo.learning_rate": "tag(log, interval(5e-4, 1e-2))",
-        "algo.batch_size": "128, 256, 512, 1024",
-        "algo.n_steps": "8, 16, 32",
-        "algo.handover": "interval(0.02, 0.4)",
-        "algo.noise": "interval(0, 0.2)",
-    }
+    searched: ClassVar[tuple[str, ...]] = ("learning_rate", "n_steps", "batch_size", "handover", "noise")
 
     name: str = "dagger"
     teacher: str = "reference"  # or a trained policy, as `--policy` takes one
@@ -157,14 +151,9 @@ class ReplaySettings(RewardedSettings):
 
 class OffPolicySettings(PerceptronSettings, ReplaySettings):
     place: ClassVar[str] = "off_policy:OffPolicyLearner"
+    searched: ClassVar[tuple[str, ...]] = ("learning_rate", "batch_size", "gamma", "tau")
     discrete: ClassVar[bool] = False
     budget: ClassVar[dict[str, Any]] = {"steps": 200_000, "evaluations": 10}
-    space: ClassVar[dict[str, str]] = {
-        "algo.learning_rate": "tag(log, interval(3e-4, 5e-3))",
-        "algo.batch_size": "128, 256, 512",
-        "algo.gamma": "0.9, 0.95, 0.98, 0.99",
-        "algo.tau": "tag(log, interval(0.003, 0.05))",
-    }
 
     n_envs: Count = 32
     n_steps: Annotated[int, Field(ge=1)] = 4
@@ -214,16 +203,12 @@ class DreamerSettings(ReplaySettings):
     """The defaults are for the `cpu` size. The paper's sizes bring the paper's other settings."""
 
     place: ClassVar[str] = "dreamer:DreamerLearner"
+    searched: ClassVar[tuple[str, ...]] = ("learning_rate", "gamma", "horizon")
     needs: ClassVar[tuple[str, str] | None] = ("sheeprl", "dreamer")
     family: ClassVar[str] = "dreamer"
     shape: ClassVar[tuple[str, ...]] = ("size",)
     borrowed: ClassVar[tuple[str, ...]] = ("gamma", "episode_steps")
     budget: ClassVar[dict[str, Any]] = {"steps": 40_000, "evaluations": 10, "selection_episodes": 32}
-    space: ClassVar[dict[str, str]] = {
-        "algo.learning_rate": "tag(log, interval(1e-4, 3e-3))",
-        "algo.gamma": "0.9, 0.95, 0.98, 0.99",
-        "algo.horizon": "5, 10, 15",
-    }
     as_in_the_paper: ClassVar[dict[str, Any]] = {
         "n_steps": 2,
         "batch_size": 16,

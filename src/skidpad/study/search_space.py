@@ -16,6 +16,12 @@ class Dimension(NamedTuple):
     log: bool = False
     step: int = 1
 
+    def holds(self, value: Any) -> bool:
+        if self.kind == "choice" or value is None:
+            return value in self.values
+        low, high = self.values
+        return low <= value <= high and (self.kind == "float" or (value - low) % self.step == 0)
+
     def distribution(self) -> Any:
         from optuna import distributions
 

@@ -35,6 +35,7 @@ class Subject(Protocol):
     threads: int
     given: Point  # the overrides that every trial has
     space: dict[str, Dimension]
+    untuned: Point  # what those settings are without the sweep
 
     def identity(self) -> Any: ...
 
@@ -109,6 +110,11 @@ class _Search:
             # A seed for each trial, so that a resumed search does not draw its first proposals again.
             own = int(data_hash([self.seed, number])[:8], 16)
             self.study.sampler = optuna.samplers.TPESampler(n_startup_trials=_UNGUIDED, seed=own)
+            if not number:  # so that the search has the mark to beat
+                known = self.subject.untuned
+                self.study.enqueue_trial(
+                    {k: known[k] for k, each in self.subject.space.items() if each.holds(known[k])}
+                )
             asked = self.study.ask(self.distributions)
             self.trials.append({"number": number, "point": asked.params, "state": "RUNNING", "scores": []})
             self._save()

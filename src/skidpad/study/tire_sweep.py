@@ -62,6 +62,7 @@ class Fitting:
         self.space = parse_space(space or {key: each for key, each in _SPACE.items() if key not in given})
         if not self.space or {"seed", "test_fraction"} & set(self.space):
             raise InputError(f"search some of {', '.join(_SPACE)}")
+        self.untuned = {key: getattr(self.base, key, None) for key in self.space}
         for key, dimension in self.space.items():
             for value in dimension.values:
                 Regressor.parse(self.given | {key: value})
