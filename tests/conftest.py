@@ -7,7 +7,8 @@ from hypothesis import settings
 
 import skidpad  # noqa: F401  (turns telemetry off, here and in every process that a test starts)
 
-os.environ.pop("MLFLOW_TRACKING_URI", None)
+for name in ("MLFLOW_TRACKING_URI", "SKIDPAD_SCHEDULER"):
+    os.environ.pop(name, None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -24,6 +25,13 @@ def pytest_collection_modifyitems(items):
 def in_scratch_folder(tmp_path, monkeypatch):
     """The working directory is the study, so no test may work in the checkout."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def with_a_shared_store(request, tmp_path_factory, monkeypatch):
+    """A new MLflow store takes seconds to make, so only the tests that read one have their own."""
+    if not request.node.get_closest_marker("own_store"):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path_factory.getbasetemp() / 'mlflow.db'}")
 
 
 @pytest.fixture

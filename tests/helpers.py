@@ -1,24 +1,28 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
-from skidpad.engine.trees import leaves
+from skidpad.engine.trees import leaves, numba_type
 from skidpad.tasks.registry import make_task
 
 ROOT = Path(__file__).parents[1]
 REAL_CIRCUITS = ROOT.parent / "shared" / "data" / "circuits"
 needs_real_circuits = pytest.mark.skipif(not REAL_CIRCUITS.is_dir(), reason="the real circuits are not at hand")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
+own_store = pytest.mark.own_store  # the test reads mlflow.db in its study
 
+DIVERGING = ["algo.layers=16", "algo.width=400", "algo.learning_rate=1"]
 TINY = ["algo.n_envs=16", "algo.n_steps=16", "algo.batch_size=128", "selection_episodes=4"]
 
 
@@ -41,10 +45,12 @@ def run_python(code):
 
 
 @contextmanager
-def started(*command):
+def started(*command, cwd=None):
     """A command in a process group of its own, all of which is ended on leaving."""
     hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # which a shell's background jobs ignore
-    process = subprocess.Popen([*map(str, command)], env=_environment(), start_new_session=True, preexec_fn=hear_ctrl_c)
+    process = subprocess.Popen(
+        [*map(str, command)], env=_environment(), cwd=cwd, start_new_session=True, preexec_fn=hear_ctrl_c
+    )
     try:
         yield process
     finally:
@@ -83,6 +89,24 @@ def changed(tree, **parts):
 
 def flat(tree):
     return np.array(leaves(tree), float)
+
+
+def ptx_of(entry, work):
+    """The kernel that a GPU would launch, compiled for an H100."""
+    pytest.importorskip("numba_cuda")
+    from numba import cuda
+
+    from skidpad.engine.cuda import launcher
+
+    with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=mock.Mock(compute_capability=(9, 0))):
+        signature = tuple(numba_type((work, np.zeros(1, np.int64))))
+        return cuda.compile_ptx(launcher(entry), signature, cc=(9, 0), abi="numba", device=False)[0]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def mlflow_runs():

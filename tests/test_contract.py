@@ -2,18 +2,20 @@
 
 import os
 import re
-from unittest import mock
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from helpers import begun
+from helpers import begun, ptx_of
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 from skidpad import InputError
+from skidpad.engine.batch import _step
+from skidpad.engine.devices import Entry
 from skidpad.engine.random import Purpose
+from skidpad.engine.step import block_step
 from skidpad.engine.trees import leaf_names, leaves, unflatten
 from skidpad.envs import sb3
 from skidpad.study.gate import objections
@@ -340,11 +342,10 @@ def test_frames_need_no_display(task, monkeypatch):
 
 @each_task
 def test_the_step_compiles_to_ptx_without_float64(task):
-    pytest.importorskip("numba_cuda")
     robot = next((each for each in TASKS[task].robots if each not in LEGGED), None) or pytest.skip("it needs MuJoCo")
-    from skidpad.engine.cuda import step_ptx
-
-    with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=mock.Mock(compute_capability=(9, 0))):
-        ptx = step_ptx(make_task(task, {"robot": robot}).batch(1), (9, 0))
+    batch = make_task(task, {"robot": robot}).batch(1)
+    ptx = ptx_of(
+        Entry(_step, block_step, batch.rules), (batch.job, np.zeros(batch.action_shape, np.float32), batch.outputs())
+    )
     assert ".entry" in ptx and "%tid.x" in ptx and "fma.rn.f32" in ptx
     assert not re.findall(r"\S*\.f64\S*", ptx)

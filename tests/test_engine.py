@@ -138,10 +138,12 @@ def step(seed):
 """)
     code = """
 import multiprocessing, job
+from functools import partial
 from skidpad.study.workers import side_by_side
 here = [job.step(0), job.step(1)]
+spawned = side_by_side([partial(job.step, 0), partial(job.step, 1)])
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(side_by_side(job.step, [0, 1]) == here == pool.map_async(job.step, [0, 1]).get(120))
+    print(spawned == here == pool.map_async(job.step, [0, 1]).get(120))
 """
     assert run_python(code) == "True"
 
@@ -162,15 +164,15 @@ import os, torch
 from skidpad.agents.ppo import PPOLearner
 from skidpad.common.cores import available_cores
 from skidpad.study.config import run_config
-from skidpad.study.workers import side_by_side
+from skidpad.study.workers import open_workers, side_by_side
 for threads in (2, 1):
     config = run_config("hover", {"threads": threads, "algo": {"n_steps": 2, "n_envs": 1024}})
     learner = PPOLearner(config.env, config.algo, 0, 10_000, config.threads)
     learner.improve()
-    assert torch.get_num_threads() == learner.batch.threads == min(threads, available_cores())
-own = "__import__('os').getpid()"
-print(len(set(side_by_side(eval, [own] * 9))) <= available_cores(), end=" ")
-print(side_by_side(eval, [own] * 2, available_cores()) == [os.getpid()] * 2)
+    assert torch.get_num_threads() == learner.pool.batch.threads == min(threads, available_cores())
+print(len(set(side_by_side([os.getpid] * 9))) <= available_cores(), end=" ")
+with open_workers(2, threads=available_cores()) as workers:
+    print(workers.submit(os.getpid).result() == os.getpid())
 """
     assert run_python(code) == "True True"
     monkeypatch.setenv("SKIDPAD_THREADS", "1")

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from helpers import edit, mlflow_runs, posix_only, run, run_json, started, wait_for
+from helpers import edit, mlflow_runs, own_store, posix_only, run, run_json, started, wait_for
 
 from skidpad.common.files import read_json
 
@@ -30,9 +30,12 @@ experiments:
 comparisons:
   softs: {metric: race_time, of: pitwall/soft, against: pitwall}
 """
+pytestmark = own_store
+
 PARAMS_FILE = Path("params.yaml")
 HOVER = {"gate@hover", "train@hover", "evaluate@hover"}
 PITWALL = {"gate@pitwall", "train@pitwall", "evaluate@pitwall"}
+SWEEPS = {"sweep@hover", "sweep@pitwall"}  # which have nothing to do here
 
 
 def repro(*arguments, expect=0):
@@ -63,7 +66,7 @@ def finished(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         PARAMS_FILE.write_text(PARAMS)
-        assert repro() == {"tire_data", "tire_model", "freeze"} | HOVER | PITWALL
+        assert repro() == {"tire_data", "tire_model", "freeze"} | HOVER | PITWALL | SWEEPS
         for command in ("config user.name Test", "config user.email test@example.invalid", "add .", "commit -qm study"):
             run("git", *command.split())
     return folder
@@ -226,4 +229,8 @@ def test_figures_are_redrawn_byte_for_byte_from_evidence_alone(finished):
     shutil.copytree(frozen, "alone")
     run("skidpad", "figures", "alone", "--out", "out")
     redrawn = {path.relative_to("out"): path.read_bytes() for path in Path("out").rglob("*.*")}
-    assert len(redrawn) == 10 and redrawn == {name: (frozen / name).read_bytes() for name in redrawn}
+    kept = {name: content for name, content in redrawn.items() if name.suffix != ".pdf"}
+    assert Counter(name.suffix for name in redrawn) == {".md": 6, ".tex": 5, ".png": 4, ".pdf": 4}
+    assert kept == {name: (frozen / name).read_bytes() for name in kept}
+    run("skidpad", "figures", "alone", "--out", "again")
+    assert redrawn == {name: Path("again", name).read_bytes() for name in redrawn}

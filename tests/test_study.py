@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from ruamel.yaml import YAML
-from scipy.stats import trim_mean
+from scipy.stats import mannwhitneyu, trim_mean
 
 from skidpad import InputError
 from skidpad.study.evidence import evidence_folders, faults
+from skidpad.study.markup import latex, markdown
 from skidpad.study.params import read_study
-from skidpad.study.statistics import over_seeds, relative_difference
-from skidpad.study.tables import markdown
+from skidpad.study.statistics import over_seeds, probability_of_improvement, relative_difference
 from skidpad.tires.forest import DEFAULT_MODEL
 
 
@@ -50,6 +50,9 @@ def test_lists_expand_into_a_grid_whether_keys_are_nested_or_dotted():
         ("{a: {task: hover}}\ncomparisons: {c: {metric: laps, of: a, against: a}}", "[0]", "unknown metric"),
         ("{a: {task: hover}}\ncomparisons: {c: {metric: laps, of: b, against: a}}", "[0]", "unknown side"),
         ("{a: {task: pitwall, also_evaluate: {b: {env: {observation: pixels}}}}}", "[0]", "changes the observation"),
+        ("{a: {task: hover, sweep: {}, phases: [{}, {}]}}", "[0]", "not phases"),
+        ("{a: {task: hover, policy: published, canary: {}}}", "[0]", "no canary"),
+        ("{a: {task: hover, canary: {stpes: 5}}}", "[0]", "did you mean 'steps'"),
         ("{a: {task: hover}}", "[0, 0]", "twice"),
         ("{a: {task: hover}", "[0]", "line 2"),
     ],
@@ -84,6 +87,14 @@ def test_a_relative_difference_is_paired_and_drops_unfinished_pairs():
     assert [gap["mean"], *gap["interval"]] == pytest.approx([-0.01] * 3)
 
 
+@settings(max_examples=10)
+@given(*[arrays(float, st.integers(1, 6), elements=st.integers(0, 4))] * 2)
+def test_the_probability_of_improvement_is_mann_and_whitneys(ours, theirs):
+    chance = probability_of_improvement(ours, theirs)
+    assert chance["probability"] == pytest.approx(mannwhitneyu(ours, theirs).statistic / len(ours) / len(theirs))
+    assert chance["interval"][0] <= chance["probability"] <= chance["interval"][1]
+
+
 def test_every_study_in_pipelines_is_valid_and_has_the_quick_studys_stages(monkeypatch):
     stages = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
     folders = [ROOT, *(path.parent for path in ROOT.glob("pipelines/*/dvc.yaml"))]
@@ -98,3 +109,6 @@ def test_every_study_in_pipelines_is_valid_and_has_the_quick_studys_stages(monke
 def test_a_label_stays_text_in_a_table():
     row = markdown(["a"], [["x|y <b> [link](to)\n# _z_"]]).splitlines()[2]
     assert row == r"| x\|y \<b\> [link]\(to) # \_z\_ |"
+    assert latex(["a"], [[r"\input{x} 5% a_b & [c]"]]).splitlines()[4] == (
+        r"\textbackslash{}input\{x\} 5\% a\_b \& {[}c{]} \\"
+    )

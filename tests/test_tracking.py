@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import sys
 import urllib.request
 from contextlib import ExitStack, suppress
@@ -11,9 +10,14 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from helpers import mlflow_runs, posix_only, run, run_json, run_python, started, wait_for
+from helpers import TINY, free_port, mlflow_runs, own_store, posix_only, run, run_json, run_python, started, wait_for
 
-from skidpad.study.runs import mirror_all, open_run
+from skidpad.common.files import save_arrays
+from skidpad.study.config import parse_overrides, run_config
+from skidpad.study.runs import mirror_all, open_run, read_metrics
+from skidpad.study.training import train
+
+pytestmark = own_store
 
 WORK = """
 import sys, time
@@ -40,12 +44,6 @@ def statuses():
 def history(name="score"):
     client, runs = mlflow_runs()
     return [[(m.step, m.value) for m in client.get_metric_history(each.info.run_id, name)] for each in runs]
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @posix_only
@@ -155,3 +153,45 @@ def test_ui_serves_a_rebuilt_store_on_loopback():
     with started("skidpad", "ui", "--port", port):
         assert b'"skidpad"' in wait_for(experiments)
     assert statuses() == {"a": "FINISHED"}
+
+
+@posix_only
+def test_training_outlives_a_server_that_goes_down_and_catches_it_up_when_it_is_back(monkeypatch):
+    from mlflow import MlflowClient
+
+    port, browser = free_port(), urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    uri, paused = f"http://127.0.0.1:{port}", []
+    options = "--backend-store-uri", "sqlite:///served.db", "--host", "127.0.0.1", "--port", port, "--workers", 1
+
+    def is_up():
+        with suppress(OSError):
+            return browser.open(f"{uri}/health").status == 200
+
+    def serve():
+        server = stack.enter_context(started(sys.executable, "-m", "mlflow", "server", *options))
+        wait_for(is_up)
+        return server
+
+    def at_each_checkpoint(*arguments):
+        paused.append(save_arrays(*arguments))
+        if len(paused) == 2:
+            os.killpg(first.pid, signal.SIGKILL)
+        if len(paused) == 4:
+            serve()
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    monkeypatch.setattr("skidpad.study.training.save_arrays", at_each_checkpoint)
+    with ExitStack() as stack:
+        first = serve()
+        folder = train(run_config("hover", parse_overrides([*TINY, "steps=1536", "evaluations=6"])))
+        client = MlflowClient(uri)
+        (logged,) = client.search_runs([client.get_experiment_by_name("skidpad").experiment_id])
+        curve = client.get_metric_history(logged.info.run_id, "selection/mean_return")
+        assert [(each.step, each.value) for each in curve] == [
+            (step, pytest.approx(value))
+            for step, name, value in read_metrics(folder)
+            if name == "selection/mean_return"
+        ]
+        assert len(curve) == 6 and logged.info.status == "FINISHED"
+        assert "policies" in [each.path for each in client.list_artifacts(logged.info.run_id)]

@@ -82,7 +82,7 @@ np.save("actions", policy.predict(observations, state=None, episode_start=None, 
 print("torch" in sys.modules)
 """
     assert run_python(code) == "False"
-    expected, _ = trained.model.predict(trained.normaliser.normalize_obs(observations), deterministic=True)
+    expected, _ = trained.model.predict(observations, deterministic=True)
     assert np.load("actions.npy") == pytest.approx(expected, abs=1e-5)
     assert load_policy("policy").predict(observations[0])[0].shape == (4,)
 
@@ -150,7 +150,7 @@ def test_t5_a_policy_stored_in_format_1_still_loads_and_acts_the_same():
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"format_version": 2}, "upgrade Skidpad"),
+        ({"format_version": 3}, "upgrade Skidpad"),
         ({"format": "tire model"}, "not a Skidpad policy"),
         ({"task_version": 7}, "version 7"),
         ({"task": "pitwall"}, "for the task 'pitwall'"),
@@ -197,7 +197,7 @@ def test_e2_sb3_bootstraps_a_time_out_and_not_a_crash():
 def test_e4_training_outlives_a_diverged_slot():
     trained = learner()
     trained.improve()
-    trained.batch.job.blocks[0, : trained.batch.layout.state.stop, 3] = np.nan
+    trained.pool.batch.job.blocks[0, : trained.pool.batch.layout.state.stop, 3] = np.nan
     trained.improve()
     assert trained.take_episode_metrics()["rollout/diverged"] == 1
     assert all(np.isfinite(array).all() for array in trained.policy({}).arrays.values())
@@ -250,7 +250,7 @@ def test_a_saved_pixel_policy_acts_as_its_torch_network_did(task, overrides):
     trained = learner(task, *overrides)
     for _ in range(3):
         trained.improve()
-    observations = trained.simulator.step(np.zeros((16, 3)))[0]
+    observations = trained.pool.batch.observation(None)
     expected, _ = trained.network.predict(trained.eye.encode(observations), deterministic=True)
     assert trained.policy({}).predict(observations, deterministic=True)[0] == pytest.approx(expected, abs=1e-5)
     assert expected[:, 0].std() > 1e-4
@@ -262,7 +262,9 @@ def test_a_pixel_student_can_follow_a_teacher_that_sees_the_state():
     )
     student.improve()
     first_sight = begun("pitwall", 16)[1].observations
-    assert student.labels[:16] == pytest.approx(load_policy("pitwall").predict(first_sight, deterministic=True)[0])
+    assert student.labels[:16].numpy() == pytest.approx(
+        load_policy("pitwall").predict(first_sight, deterministic=True)[0]
+    )
 
 
 def test_trajectories_hold_every_step_and_a_baseline_is_paired():

@@ -81,7 +81,7 @@ class DaggerLearner(Learner):
             return batch.reference_actions()
         out = batch.outputs()
         batch.restart(out)  # no slot is due, so this only observes
-        rows = teacher.eye.encode(batch.observation(out)) if teacher.eye else batch.on_host(out.observations)
+        rows = teacher.eye.encode(batch.observation(out)) if teacher.eye else batch.device.on_host(out.observations)
         memory = np.where(feed.starts.cpu().numpy()[:, None], teacher.first_memory, self.teacher_memory)
         memory[:, : feed.memory.shape[1]] = feed.memory  # the shovel goes where the student sent it
         actions, self.teacher_memory = teacher.step(rows.reshape(feed.size, -1), memory, deterministic=True)

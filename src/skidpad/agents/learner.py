@@ -108,8 +108,8 @@ class Learner(ABC):
 
     def inherit(self, state: State) -> None:
         """Take the network, optimisers and normaliser of a saved state, which may be another learner's."""
-        network = self.network
-        network.load_state_dict({name: torch.tensor(state[f"network.{name}"]) for name in network.state_dict()})
+        for name, tensor in self.network.state_dict().items():
+            tensor.copy_(torch.tensor(state[f"network.{name}"]).view_as(tensor))
         for group, optimiser in self.optimisers.items():
             moments: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
             for _, i, name in (key.split(".") for key in state if key.startswith(f"{group}.")):

@@ -134,6 +134,22 @@ def evaluate(
 
 
 @app.command()
+def bench(
+    task: TaskId,
+    overrides: Overrides = None,
+    envs: Annotated[int, Option(min=1, help="In the vector environment.")] = 4096,
+    threads: Annotated[int | None, Option(min=1, help="By default, every core.")] = None,
+    seconds: Annotated[float, Option(min=0.1, max=3600, help="To spend on timing.")] = 3.0,
+    json: Json = False,
+) -> None:
+    """Time a task on this machine, singly and in a batch, under random actions."""
+    from skidpad.study.bench import bench
+    from skidpad.tasks.registry import make_task
+
+    output.show(bench(make_task(task, env_overrides(overrides)), envs, threads, seconds), json, output.speed)
+
+
+@app.command()
 def verify(
     folder: Annotated[Path, Argument(metavar="[DIR]", help="Evidence, or a study.")] = Path(), json: Json = False
 ) -> None:

@@ -110,6 +110,24 @@ def trims(rows: list[dict[str, Any]]) -> str:
     return _columns([header, *cells])
 
 
+def speed(result: dict[str, Any]) -> str:
+    where = (
+        "on the GPU" if result["device"] == "cuda" else f"on {result['threads']} thread{'s' * (result['threads'] > 1)}"
+    )
+    rows = [
+        (
+            f"{result['envs']:,} envs, {where}",
+            f"{result['steps_per_second']:,.0f} steps a second, {result['times_real_time']:,.0f} times real time",
+        ),
+        ("one env", f"{result['single_steps_per_second']:,.0f} steps a second"),
+        (
+            "memory",
+            f"{result['bytes_per_env'] / 1e3:,.1f} kB an env, and {result['process_bytes'] / 1e6:,.0f} MB in all",
+        ),
+    ]
+    return _columns(rows)
+
+
 def verification(found: dict[str, list[str]]) -> str:
     return "\n".join(f"{folder}: {line}" for folder, faults in found.items() for line in faults or ["verified"])
 

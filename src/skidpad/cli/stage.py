@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,6 +13,7 @@ from skidpad.cli.options import Scheduler
 from skidpad.common.errors import unknown
 from skidpad.common.files import read_json, write_json
 from skidpad.study.folder import PLANS, SWEEPS, TIRE_DATA, WINNERS
+from skidpad.study.plan_memory import write_plans
 
 if TYPE_CHECKING:
     from skidpad.study.params import Experiment, Search, Study
@@ -24,9 +26,7 @@ app = typer.Typer(help="The stages that `dvc repro` runs.", no_args_is_help=True
 @app.command()
 def plan_tires() -> None:
     """Record what the tire stages depend on."""
-    from skidpad.study import plans
-
-    plans.plan_tires(_study())
+    write_plans("tires", lambda: import_module("skidpad.study.plans").plan_tires(_study()))
 
 
 @app.command()
@@ -57,9 +57,7 @@ def tire_model(scheduler: Scheduler = None) -> None:
 @app.command()
 def plan() -> None:
     """Record what each experiment's stages depend on."""
-    from skidpad.study import plans
-
-    plans.plan_experiments(_study())
+    write_plans("experiments", lambda: import_module("skidpad.study.plans").plan_experiments(_study()))
 
 
 @app.command()

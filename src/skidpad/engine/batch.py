@@ -1,22 +1,21 @@
 """A batch of environments of one task, stepped on the CPU."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from skidpad.common.errors import InputError
+from skidpad.engine.devices import Cpu, Entry
 from skidpad.engine.diagnosis import explain
 from skidpad.engine.disturbance import Disturbance, Disturber
-from skidpad.engine.kernel import compile_entry
 from skidpad.engine.lanes import LANES, Rows
 from skidpad.engine.random import Purpose, streams
 from skidpad.engine.rules import Readings, Rules
 from skidpad.engine.step import Job, Layout, Outputs, block_reference, block_step, reason_names
-from skidpad.engine.threads import over_blocks, usable_threads
-from skidpad.engine.trees import leaves, numba_type, unflatten
+from skidpad.engine.threads import usable_threads
+from skidpad.engine.trees import leaves, unflatten
 
 MAX_SLOTS = 2**20
 MAX_STEPS = 2**24  # float32 counts exactly up to here
@@ -42,6 +41,7 @@ class Batch:
         threads: int | None = None,
         disturbance: Disturbance | None = None,
         host: Callable[["Batch"], Callable[[np.ndarray], None]] | None = None,
+        device: Cpu | None = None,
     ) -> None:
         """`host` makes a function that gets each step's actions first, to advance vehicles outside compiled code."""
         if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_SLOTS:
@@ -52,21 +52,25 @@ class Batch:
         names = reason_names(rules)
         self._reason_type = names.dtype
         blocks = -(-self.size // LANES)
-        self.job = Job(
+        self.device = device or Cpu()
+        job = Job(
             params=make_params(self.size),
             weights=rules.terms(**{name: float(weight) for name, weight in weights.items()}),
             max_steps=float(max_steps),
-            reasons=names.view(np.uint32).reshape(len(names), -1),
+            reasons=names.view(np.int32).reshape(len(names), -1),
             blocks=aligned_zeros((blocks, self.layout.size, LANES)),
             streams=np.zeros((self.size, 3), np.uint64),
             due=np.ones(self.size, bool),
         )
+        self.job = self.device.shared(job)
         enough = 1 if isinstance(rules.observation, Readings) else _BLOCKS_PER_THREAD
         self.threads = max(1, min(usable_threads(threads), blocks // enough))
         self.action_shape = (self.size, len(self.layout.action.names))
-        self._disturber = disturbance and Disturber(disturbance, rules, self.layout, self.job, self.threads)
+        self._disturber = disturbance and Disturber(
+            disturbance, rules, self.layout, self.job, self.threads, self.device
+        )
         self.host = host and host(self)
-        self._no_actions = np.empty((0, self.action_shape[1]), np.float32)
+        self._no_actions = self.device.fresh((0, self.action_shape[1]), np.float32)
 
     def seed(self, seed: int, purpose: Purpose = Purpose.TRAINING, first_slot: int = 0) -> None:
         """Rewind every slot to before its first episode. The slots are numbered from `first_slot`."""
@@ -79,23 +83,23 @@ class Batch:
 
     def outputs(self) -> Outputs:
         """New arrays for `step` and `restart` to fill."""
-        size, layout = self.size, self.layout
+        size, layout, fresh = self.size, self.layout, self.device.fresh
         return Outputs(
-            np.empty((size, len(layout.observation_names)), np.float32),
-            np.empty(size, np.float32),
-            np.empty(size, bool),
-            np.empty(size, bool),
-            np.empty(size, bool),
-            np.empty(size, bool),
-            np.empty(size * self.job.reasons.shape[1], np.uint32),
-            np.empty((len(layout.summary), size), np.float32),
+            fresh((size, len(layout.observation_names)), np.float32),
+            fresh(size, np.float32),
+            fresh(size, bool),
+            fresh(size, bool),
+            fresh(size, bool),
+            fresh(size, bool),
+            fresh(size * self.job.reasons.shape[1], np.int32),
+            fresh((len(layout.summary), size), np.float32),
         )
 
     def step(self, actions: Any, out: Outputs) -> int:
         """Advance every slot, and return how many episodes ended."""
-        actions = np.ascontiguousarray(actions, np.float32)
+        actions = self.device.actions(actions)
         if actions.shape != self.action_shape:
-            raise InputError(f"actions must have shape {self.action_shape}, not {actions.shape}")
+            raise InputError(f"actions must have shape {self.action_shape}, not {tuple(actions.shape)}")
         if self._disturber:
             actions = self._disturber.act(actions)
         if self.host:
@@ -115,17 +119,22 @@ class Batch:
         """What the agents see after the call that filled `out`."""
         return out.observations
 
-    def on_host(self, values: Any) -> np.ndarray:
-        """Part of the outputs, as a NumPy array."""
-        return values
+    def on_host(self, out: Outputs) -> Outputs:
+        """As NumPy's arrays. From a GPU, they are copies."""
+        return Outputs(*map(self.device.on_host, out)) if self.device.tensors else out
 
     def reasons(self, out: Outputs) -> np.ndarray:
         """Why each slot's episode ended, as text; empty where it goes on."""
-        return out.reasons.view(self._reason_type)
+        if isinstance(out.reasons, np.ndarray):
+            return out.reasons.view(self._reason_type)
+        reasons, on_host = np.zeros(self.size, self._reason_type), self.device.on_host
+        ended = out.ended.nonzero()[:, 0]  # only their rows are worth copying
+        reasons[on_host(ended)] = on_host(out.reasons.reshape(self.size, -1)[ended]).view(self._reason_type)[:, 0]
+        return reasons
 
-    def reference_actions(self) -> np.ndarray:
-        actions = np.empty(self.action_shape, np.float32)
-        self._control(self.job, actions)
+    def reference_actions(self) -> Any:
+        actions = self.device.fresh(self.action_shape, np.float32)
+        self._control((self.job, actions))
         return actions
 
     def states(self) -> np.ndarray:
@@ -164,9 +173,8 @@ class Batch:
 
     @cached_property
     def _run(self) -> Callable[[Any], int]:
-        work = numba_type((self.job, self._no_actions, self.outputs()))
-        compiled = self._compile(_step, block_step, (work, types.intp, types.intp))
-        run, check = over_blocks(compiled, len(self.job.blocks), self.threads), self.rules.check
+        run = self._runner(_step, block_step, (self.job, self._no_actions, self.outputs()), self.threads)
+        check = self.rules.check
 
         def run_and_check(work: Any) -> int:
             ended = run(work)
@@ -176,19 +184,14 @@ class Batch:
         return run_and_check if check else run
 
     @cached_property
-    def _control(self) -> Callable[[Job, np.ndarray], None]:
-        return self._compile(_control, block_reference, tuple(numba_type((self.job, self._no_actions)))).entry_point
+    def _control(self) -> Callable[[Any], int]:
+        return self._runner(_control, block_reference, (self.job, self._no_actions), 1)
 
-    def _compile(self, entry: Any, assemble: Callable[[Rules], Any], signature: tuple[Any, ...]) -> Any:
+    def _runner(self, function: Any, assemble: Callable[[Rules], Any], work: Any, threads: int) -> Callable[[Any], int]:
         try:
-            return _compiled(entry, assemble, self.rules, signature)
+            return self.device.runner(Entry(function, assemble, self.rules), work, len(self.job.blocks), threads)
         except Exception as failure:
             raise explain(self.rules, self.job.params, failure) or failure from None
-
-
-@cache
-def _compiled(entry: Any, assemble: Callable[[Rules], Any], rules: Rules, signature: tuple[Any, ...]) -> Any:
-    return compile_entry(entry, signature, rules.source_key(), _per_block=assemble(rules))
 
 
 def _step(work: tuple[Job, np.ndarray, Outputs], first: int, last: int) -> int:
@@ -198,9 +201,10 @@ def _step(work: tuple[Job, np.ndarray, Outputs], first: int, last: int) -> int:
     return ended
 
 
-def _control(job: Job, actions: np.ndarray) -> None:
-    for index in range(len(job.blocks)):
-        _per_block(job, actions, index)
+def _control(work: tuple[Job, np.ndarray], first: int, last: int) -> int:
+    for index in range(first, last):
+        _per_block(work[0], work[1], index)
+    return 0
 
 
 def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:

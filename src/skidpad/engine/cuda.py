@@ -1,15 +1,24 @@
-"""Compiles a task's step for NVIDIA GPUs: one thread a lane. Needs the `cuda` extra."""
+"""Runs a batch's kernels on an NVIDIA GPU, with one thread a lane. Needs the `cuda` extra.
 
-from typing import Any
+What a batch keeps is in managed memory, so code on the host reads and writes it as ever. Its pages move to
+whichever side last touched them, and in a run of steps they stay on the GPU. Outputs are torch's tensors.
+"""
+
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from numba import cuda
 from numba.extending import overload
 
-from skidpad.engine.batch import Batch
+from skidpad.engine.devices import Cpu, Entry
+from skidpad.engine.kernel import kernel
 from skidpad.engine.lanes import LANES, lanes
-from skidpad.engine.step import Job, Outputs, block_step
-from skidpad.engine.trees import numba_type
+from skidpad.engine.trees import map_leaves
+
+T = TypeVar("T")
 
 
 @overload(lanes, target="cuda", jit_options={"forceinline": True})
@@ -17,12 +26,60 @@ def _own_lane(live: Any = LANES) -> Any:
     return lambda live=LANES: range(np.uint64(cuda.threadIdx.x), np.uint64(min(cuda.threadIdx.x + 1, live)))
 
 
-def step_ptx(batch: Batch, capability: tuple[int, int]) -> str:
-    """The PTX of the batch's step, for a GPU of this compute capability."""
-    step = block_step(batch.rules)
+class Cuda(Cpu):
+    tensors, name = True, "cuda"
 
-    def launch(job: Job, actions: np.ndarray, out: Outputs) -> None:
-        step(job, actions, out, cuda.blockIdx.x)
+    def __init__(self) -> None:
+        self._managed: dict[int, tuple[np.ndarray, Any]] = {}  # by the id of the host's view: that, and the GPU's
 
-    signature = numba_type((batch.job, np.empty((0, 0), np.float32), batch.outputs()))
-    return cuda.compile_ptx(launch, tuple(signature), cc=capability, abi="numba", device=False)[0]
+    def shared(self, tree: T) -> T:
+        return map_leaves(lambda leaf: self._share(leaf) if isinstance(leaf, np.ndarray) else leaf, tree)
+
+    def fresh(self, shape: Any, kind: Any) -> Any:
+        return torch.empty(shape, dtype=getattr(torch, np.dtype(kind).name), device=self.name)
+
+    def actions(self, actions: Any) -> Any:
+        values = actions if isinstance(actions, torch.Tensor) else np.asarray(actions)
+        return torch.as_tensor(values, dtype=torch.float32, device=self.name).detach().contiguous()
+
+    def on_host(self, values: Any) -> np.ndarray:
+        return values.cpu().numpy() if isinstance(values, torch.Tensor) else values
+
+    def runner(self, entry: Entry, work: Any, blocks: int, threads: int) -> Callable[[Any], int]:
+        total = self.fresh(1, np.int64)
+        counter = self._argument(total)
+        launch = cuda.jit(launcher(entry)).specialize(map_leaves(self._argument, work), counter)[blocks, LANES]
+
+        def run(work: Any) -> int:
+            total.zero_()
+            launch(map_leaves(self._argument, work), counter)
+            return int(total.item())  # which waits for the kernel, as the host must before it touches managed memory
+
+        return run
+
+    def _share(self, array: np.ndarray) -> np.ndarray:
+        memory = cuda.managed_array(max(array.nbytes, 1), np.uint8)
+        host = np.asarray(memory)[: array.nbytes].view(array.dtype).reshape(array.shape)
+        host[...] = array
+        device = cuda.from_cuda_array_interface(host.__array_interface__ | {"version": 3}, memory, sync=False)
+        self._managed[id(host)] = host, device
+        return host
+
+    def _argument(self, leaf: Any) -> Any:
+        if isinstance(leaf, torch.Tensor):
+            return cuda.as_cuda_array(leaf, sync=False)  # torch and numba both use the default stream
+        if isinstance(leaf, np.ndarray):
+            return self._managed[id(leaf)][1]
+        return np.float32(leaf) if isinstance(leaf, float) else leaf
+
+
+def launcher(entry: Entry) -> Callable[[Any, np.ndarray], None]:
+    """The GPU's kernel for an entry: each block of threads takes one block of lanes."""
+    function = entry.function
+    on_blocks = kernel(FunctionType(function.__code__, function.__globals__ | entry.names()))
+
+    def launch(work: Any, total: np.ndarray) -> None:
+        if count := on_blocks(work, cuda.blockIdx.x, cuda.blockIdx.x + 1):
+            cuda.atomic.add(total, 0, count)
+
+    return launch

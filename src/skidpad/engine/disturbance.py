@@ -6,20 +6,18 @@ are not the episode's own: an episode starts alike with and without it.
 
 import math
 import re
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
 
 from skidpad.common.errors import InputError
-from skidpad.engine.kernel import compile_entry, f32, kernel
+from skidpad.engine.devices import Cpu, Entry
+from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.lanes import LANES, lanes
 from skidpad.engine.random import Stream, fork, normal, uniform
 from skidpad.engine.rules import Rules
 from skidpad.engine.step import Job, Layout
-from skidpad.engine.threads import over_blocks
-from skidpad.engine.trees import leaves, numba_type
+from skidpad.engine.trees import leaves
 
 MAX_HISTORY_BYTES = 2**31
 _ACTION_DELAY, _SENSING_DELAY, _NEXT_PUSH = range(3)
@@ -68,12 +66,16 @@ class _Work(NamedTuple):
 
 
 class Disturber:
-    def __init__(self, disturbance: Disturbance, rules: Rules, layout: Layout, job: Job, threads: int) -> None:
+    def __init__(
+        self, disturbance: Disturbance, rules: Rules, layout: Layout, job: Job, threads: int, device: Cpu
+    ) -> None:
         strengths, slots, width = disturbance.strengths, len(job.due), len(layout.action.names)
         rings = [(strengths.action_delay + 1, width), (strengths.sensing_delay + 1, len(layout.observation_names))]
         if slots > (most := MAX_HISTORY_BYTES // (4 * sum(map(math.prod, rings)))):
             raise InputError(f"with these delays, the number of environments must be at most {most:,}, not {slots:,}")
-        self.memory = Memory(*(np.zeros((slots, *shape), np.float32) for shape in (*rings, (width,), (3,))))
+        self.memory = device.shared(
+            Memory(*(np.zeros((slots, *shape), np.float32) for shape in (*rings, (width,), (3,))))
+        )
         speed_rows, spin_rows = (
             np.flatnonzero([bool(re.search(pattern, name)) for name in layout.state.names])
             for pattern in disturbance.pushed
@@ -86,14 +88,11 @@ class Disturber:
             job.streams,
             job.due,
             layout.summary.start,
-            speed_rows,
-            spin_rows,
-            half_ranges,
-            np.zeros_like(job.streams),
-            np.zeros((slots, width), np.float32),
+            *device.shared((speed_rows, spin_rows, half_ranges, np.zeros_like(job.streams))),
+            device.fresh((slots, width), np.float32),
         )
-        kind = numba_type((self._work, self._work.applied))
-        self._act, self._sense = (over_blocks(_compile(f, kind), len(job.blocks), threads) for f in (_act, _sense))
+        work = self._work, self._work.applied
+        self._act, self._sense = (device.runner(Entry(each), work, len(job.blocks), threads) for each in (_act, _sense))
 
     def act(self, actions: np.ndarray) -> np.ndarray:
         """Push the vehicles whose time has come, and return the actions that reach them now."""
@@ -103,11 +102,6 @@ class Disturber:
     def sense(self, observations: np.ndarray) -> None:
         """Make true observations into the ones that reach the agents. A second call in one step gives the same."""
         self._sense((self._work, observations))
-
-
-@cache
-def _compile(entry: Any, work: Any) -> Any:
-    return compile_entry(entry, (work, types.intp, types.intp))
 
 
 def _act(both: tuple[_Work, np.ndarray], first: int, last: int) -> int:

@@ -11,6 +11,7 @@ from numba.extending import overload, register_jitable
 
 from skidpad.common.files import data_hash
 from skidpad.common.sources import code_hash
+from skidpad.engine.inlining import InlinedOnly
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,6 +21,7 @@ UNCOMPILED = os.environ.get("SKIDPAD_UNCOMPILED", "0") not in ("", "0")
 # No "nnan" or "ninf": a non-finite state must stay detectable. No reference counting: kernels
 # allocate nothing, and threads would contend for the counts.
 _OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INLINED = {"forceinline": True, "pipeline_class": InlinedOnly, **_OPTIONS}
 
 # Kernels need this on named constants and on integers, either of which would bring in float64.
 f32 = cast(Callable[[Any], float], np.float32)
@@ -30,7 +32,7 @@ def kernel(function: F) -> F:
     code = function.__code__
     function.__code__ = code.replace(co_consts=_in_float32(code.co_consts))
     function.__dict__["is_kernel"] = True
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(**_INLINED)(function)
 
 
 def _in_float32(constant: Any) -> Any:
@@ -49,7 +51,7 @@ def by_type(choose: Callable[..., Any]) -> Callable[..., Any]:
     def chosen(*arguments: Any) -> Any:
         return choose(*arguments)(*arguments)
 
-    overload(chosen, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(choose)
+    overload(chosen, jit_options=_INLINED, strict=False)(choose)
     return chosen
 
 

@@ -68,6 +68,12 @@ def leaves(tree: Any) -> list[Any]:
     return [leaf for part in tree for leaf in leaves(part)] if isinstance(tree, tuple) else [tree]
 
 
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    if not isinstance(tree, tuple):
+        return function(tree)
+    return getattr(tree, "_make", tuple)(map_leaves(function, part) for part in tree)
+
+
 def leaf_names(kind: Any, prefix: str = "") -> list[str]:
     """The dotted name of each leaf of a tree class, in storage order."""
     if kind is float:

@@ -57,6 +57,7 @@ class TaskPool(Pool):
     def __init__(self, task: Task, size: int, seed: int, threads: int, episode_steps: int | None) -> None:
         self.size, self.batch, self.eye = size, task.batch(size, threads), task.eye()
         self.action_space = interface.action_space(self.batch)
+        self.on_device = self.batch.device.tensors
         self.batch.limit_steps(episode_steps or task.max_steps)
         self.batch.seed(seed)
         self._episodes: list[np.ndarray] = []
@@ -70,10 +71,10 @@ class TaskPool(Pool):
         batch, out = self.batch, self.batch.outputs()
         any_ended = batch.step(actions, out)
         seen = self.eye.encode(batch.observation(out)) if self.eye else out.observations
-        ended = np.flatnonzero(batch.on_host(out.ended)) if any_ended else np.empty(0, np.intp)
+        ended = np.flatnonzero(batch.device.on_host(out.ended)) if any_ended else np.empty(0, np.intp)
         if any_ended:
-            success, diverged = batch.on_host(out.succeeded[ended]), batch.reasons(out)[ended] == "diverged"
-            self._episodes.append(np.vstack([success, diverged, batch.on_host(out.summary[:, ended])]).T)
+            success, diverged = batch.device.on_host(out.succeeded[ended]), batch.reasons(out)[ended] == "diverged"
+            self._episodes.append(np.vstack([success, diverged, batch.device.on_host(out.summary[:, ended])]).T)
         now = self.begin(0) if any_ended else seen
         return Stepped(now, out.rewards, out.terminated, out.truncated, ended, seen[ended])
 

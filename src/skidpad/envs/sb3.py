@@ -54,7 +54,8 @@ class TaskVecEnv(ArrayVecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         out = self.batch.outputs()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        ended, observations = self.batch.step(self._actions, out), self.batch.observation(out)
+        ended, out = self.batch.step(self._actions, out), self.batch.on_host(out)
+        observations = self.batch.observation(out)
         for name, values in self.batch.shown().items():
             for info, value in zip(infos, values.tolist(), strict=True):
                 info[name] = value
@@ -73,7 +74,7 @@ class TaskVecEnv(ArrayVecEnv):
     def _restart(self) -> Any:
         out = self.batch.outputs()
         self.batch.restart(out)
-        return self.batch.observation(out)
+        return self.batch.observation(self.batch.on_host(out))
 
 
 def make(

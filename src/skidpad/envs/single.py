@@ -30,16 +30,19 @@ class TaskEnv(gymnasium.Env[Any, np.ndarray]):
             self.batch.seed(first, first_slot=(options or {}).get("slot", 0))
         self._seeded = self._running = self.batch.job.due[0] = True
         self.batch.restart(self._out)
-        return interface.of_slot(self.batch.observation(self._out), 0), interface.step_info(self.batch, 0)
+        return interface.of_slot(self.batch.observation(self.batch.on_host(self._out)), 0), interface.step_info(
+            self.batch, 0
+        )
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise ResetNeeded("call reset() before step(), and again after an episode ends")
-        action, out = np.asarray(action), self._out
+        action = np.asarray(action)
         if action.shape != self._action.shape[1:]:
             raise InputError(f"an action must have shape {self.action_space.shape}, not {action.shape}")
         self._action[0] = action
-        self._running = not self.batch.step(self._action, out)
+        self._running = not self.batch.step(self._action, self._out)
+        out = self.batch.on_host(self._out)
         info = interface.step_info(self.batch, 0)
         if not self._running:
             info |= interface.episode_info(self.batch, out, 0)

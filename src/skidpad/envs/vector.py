@@ -16,7 +16,10 @@ from skidpad.tasks.task import Task
 
 
 class TaskVectorEnv(VectorEnv):
-    """A slot returns its last observation in the step that ends its episode, and resets in the next."""
+    """A slot returns its last observation in the step that ends its episode, and resets in the next.
+
+    On a GPU it takes and returns torch's tensors there, apart from images and each ending's reason.
+    """
 
     def __init__(self, task: Task, num_envs: int, threads: int | None = None, render_mode: str | None = None) -> None:
         self.metadata = interface.render_metadata(task, render_mode) | {"autoreset_mode": AutoresetMode.NEXT_STEP}

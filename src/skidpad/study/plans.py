@@ -5,35 +5,48 @@ DVC compares these files. So a stage is stale when what it really uses has chang
 
 import os
 import shutil
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from skidpad.common.errors import InputError
-from skidpad.common.files import write_json
+from skidpad.common.files import PUBLISHED
 from skidpad.common.sources import code_hash
+from skidpad.policy.policy import BEST
 from skidpad.study.controllers import adopted
-from skidpad.study.folder import PARAMS, PLANS
+from skidpad.study.folder import PARAMS
 from skidpad.study.learner_sweep import Training
 from skidpad.study.params import Experiment, Study, Variant
+from skidpad.study.plan_memory import Planned
 from skidpad.study.workers import SCHEDULER
 
 _SWEEPING = ("skidpad.study.stages.sweep", "skidpad.study.tire_sweep")
 
 
-def plan_tires(study: Study) -> None:
+def plan_tires(study: Study) -> Planned:
     tires = study.tires
-    write_json(PLANS / "tire_data.json", _plan(tires.data.identity(), "tire_data"))
     search, modules = (tires.sweep.identity(), _SWEEPING) if tires.sweep else (None, ())
-    write_json(PLANS / "tire_model.json", _plan([tires.model.identity(), search], "tire_model", *modules))
+    model = _plan([tires.model.identity(), search], "tire_model", *modules)
+    return {"tire_data.json": _plan(tires.data.identity(), "tire_data"), "tire_model.json": model}, []
 
 
-def plan_experiments(study: Study) -> None:
-    grids, folder = study.grids(), PLANS / "experiments"
+def plan_experiments(study: Study) -> Planned:
+    grids, inputs = study.grids(), list(PUBLISHED.glob("*"))
+    plans = {"freeze": _plan([list(grids), study.model_dump()["comparisons"], study.compact], "freeze")}
     for name, variants in grids.items():
-        _check(name, study.experiments[name], variants)
-        for stage, plan in _plans(study, study.experiments[name], variants).items():
-            write_json(folder / name / f"{stage}.json", plan)
-    comparisons = study.model_dump()["comparisons"]
-    write_json(folder / "freeze.json", _plan([list(grids), comparisons, study.compact], "freeze"))
+        _check(name, experiment := study.experiments[name], variants)
+        plans |= {f"{name}/{stage}": plan for stage, plan in _plans(study, experiment, variants).items()}
+        inputs += [path for variant in variants for path in _inputs(experiment, variant)]
+    return {f"experiments/{name}.json": plan for name, plan in plans.items()}, inputs
+
+
+def _inputs(experiment: Experiment, variant: Variant) -> Iterator[Path]:
+    """Every file that a plan may have read, apart from the published ones."""
+    configs = [*variant.runs[0], *filter(None, [variant.canary])]
+    for settings in (*configs, *(each.env for each in configs), *(each for each, _ in variant.conditions.values())):
+        yield from settings.files().values()
+    for source in filter(None, (experiment.policy, *(getattr(each.algo, "teacher", None) for each in configs))):
+        yield from (Path(source), Path(source, BEST))
 
 
 def _check(name: str, experiment: Experiment, variants: list[Variant]) -> None:

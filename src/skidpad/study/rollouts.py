@@ -115,12 +115,13 @@ def play_seeded(
     batch: Batch, controller: Controller, seed: int, first: int = 0, watcher: Watcher | None = None
 ) -> pd.DataFrame:
     """One episode in each slot of a batch that has just been seeded."""
-    out, results, playing = batch.outputs(), batch.outputs(), np.ones(batch.size, bool)
-    act = actor(controller, batch, seed, first)
-    batch.restart(out)
+    filled, playing = batch.outputs(), np.ones(batch.size, bool)
+    act, results = actor(controller, batch, seed, first), batch.on_host(batch.outputs())
+    batch.restart(filled)
+    out = batch.on_host(filled)
     while playing.any():
-        actions = act(batch.observation(out))
-        ended = batch.step(actions, out)
+        actions = batch.device.on_host(act(batch.observation(out)))
+        ended, out = batch.step(actions, filled), batch.on_host(filled)
         if watcher:
             slots = np.flatnonzero(playing)
             watcher(batch, slots, first + slots, actions[slots], out.rewards[slots])

@@ -14,7 +14,12 @@ class Session:
     """Its episodes are those of `skidpad eval` with the same seed."""
 
     def __init__(self, task: Task, controller: Controller, seed: int) -> None:
-        self.task, self.controller, self.seed, self.batch = task, controller, seed, task.batch(1)
+        self.task, self.controller, self.seed, self.batch = (
+            task,
+            controller,
+            seed,
+            task.model_copy(update={"device": "cpu"}).batch(1),
+        )
         self.out = self.batch.outputs()
         self.begin(0)
 

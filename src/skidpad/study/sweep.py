@@ -80,7 +80,9 @@ def sweep(
     return run.folder, result
 
 
-_ENDINGS = {"COMPLETE": "FINISHED", "PRUNED": "KILLED", "FAIL": "FAILED"}  # Optuna's states, and the runs'
+_ENDINGS = {"COMPLETE": "FINISHED", "PRUNED": "KILLED", "FAIL": "FAILED"}  # a trial's, and its run's
+# The sampler ignores a failed trial, and so would be drawn to the unexplored place where they all fail.
+_TOLD = {"COMPLETE": TrialState.COMPLETE, "PRUNED": TrialState.PRUNED, "FAIL": TrialState.PRUNED}
 
 
 class _Search:
@@ -93,7 +95,7 @@ class _Search:
             if trial["state"] in _ENDINGS:
                 self.study.add_trial(
                     optuna.trial.create_trial(
-                        state=TrialState[trial["state"]],
+                        state=_TOLD[trial["state"]],
                         params=trial["point"],
                         distributions=self.distributions,
                         value=trial["scores"][-1] if trial["state"] == "COMPLETE" else None,
@@ -109,7 +111,7 @@ class _Search:
         while (number := len(self.trials)) < total:
             # A seed for each trial, so that a resumed search does not draw its first proposals again.
             own = int(data_hash([self.seed, number])[:8], 16)
-            self.study.sampler = optuna.samplers.TPESampler(n_startup_trials=_UNGUIDED, seed=own)
+            self.study.sampler = optuna.samplers.TPESampler(n_startup_trials=_UNGUIDED, seed=own, constant_liar=True)
             if not number:  # so that the search has the mark to beat
                 known = self.subject.untuned
                 self.study.enqueue_trial(
@@ -134,7 +136,7 @@ class _Search:
             raise
         except Exception as error:
             state, trial["error"] = "FAIL", str(error)
-        self.study.tell(asked, scores[-1] if state == "COMPLETE" else None, TrialState[state])
+        self.study.tell(asked, scores[-1] if state == "COMPLETE" else None, _TOLD[state])
         if (folder / RECORD).is_file():
             conclude(folder, _ENDINGS[state], {"trial": trial["number"], "trial_state": state.lower()})
         trial |= {"state": state, "scores": scores}

@@ -12,6 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from skidpad.common.errors import InputError, unknown
 from skidpad.common.settings import Settings
 from skidpad.engine.batch import MAX_STEPS, Batch
+from skidpad.engine.devices import open_device
 from skidpad.engine.pixels import Imager, PixelBatch
 from skidpad.engine.rules import Rules
 from skidpad.engine.trees import leaf_names
@@ -137,6 +138,7 @@ class Task(Settings):
             threads=threads,
             disturbance=self.randomise.disturbance(self.period, self.pushed),
             host=self.host(threads),
+            device=open_device(self.device),
         )
 
     def observation_layout(self) -> list[str]:
@@ -191,6 +193,8 @@ class Task(Settings):
                 raise InputError(f"{self.id} has no {name} to randomise")
         if self.frames and (self.randomise.sensing_noise or self.randomise.sensing_delay):
             raise InputError("sensing noise and delay apply to the state observation, not to images")
+        if self.device == "cuda" and self.host(1):
+            raise InputError(f"{self.robot} steps in MuJoCo, which runs on the CPU; use device=cpu")
         if self.max_steps > MAX_STEPS:
             raise InputError(f"an episode would last {self.max_steps:,} steps, and the limit is {MAX_STEPS:,}")
         return self
