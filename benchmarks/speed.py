@@ -1,51 +1,43 @@
-"""Times Skidpad beside its peers in one run: `python benchmarks/speed.py`. Keep the machine otherwise idle.
+"""Times every task, and Skidpad beside its peers, in one run. Keep the machine otherwise idle.
 
-Every contestant gets random actions drawn beforehand, and resets as its episodes end. They take
-turns, several times over, and each one's median counts.
+    python benchmarks/speed.py [--peers PYTHON] [PART ...]
+
+PYTHON is an interpreter with crazyflow and envpool; without it, those peers are left out.
 """
 
-import os
-import statistics
+import argparse
 import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
-from importlib.util import find_spec
-from itertools import cycle
+from contextlib import ExitStack
+from pathlib import Path
 
 import gymnasium
 import mujoco.batch
 import numpy as np
 from in_flybots import FLYBOTS
 
+from skidpad.study.bench import Contestant, held_bytes, race, single, timed, vector
 from skidpad.tasks.registry import LEGGED, TASKS
 
-ROUNDS, SECONDS = 7, 0.4
-Contestant = tuple[Callable[[], object], int]  # a step, and how many environments it advances
-
-
-def actions(space, *shape):
-    return cycle(np.random.default_rng(0).uniform(space.low, space.high, (61, *shape, *space.shape)).astype(np.float32))
-
-
-def single(env) -> Contestant:
-    pool = actions(env.action_space)
-    env.reset(seed=0)
-
-    def step():
-        _, _, terminated, truncated, _ = env.step(next(pool))
-        if terminated or truncated:
-            env.reset()
-
-    return step, 1
+SIZES = (1, 64, 4096, 65_536)
+MOST_BYTES, MOST_WITH_LEGS = 2**31, 4096  # larger batches are left out
 
 
 def batched(task, size, threads, **config) -> Contestant:
-    envs = gymnasium.make_vec(f"skidpad/{task}-v0", size, threads=threads, **config)
-    pool = actions(envs.single_action_space, size)
-    envs.reset(seed=0)
-    return lambda: envs.step(next(pool)), size
+    return vector(gymnasium.make_vec(f"skidpad/{task}-v0", size, threads=threads, **config))
+
+
+def elsewhere(peer, size, cores=1) -> Contestant:
+    command = [options.peers, Path(__file__).with_name("peers.py"), peer, str(size), str(cores)]
+    process = processes.enter_context(
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    )
+
+    def run(seconds):
+        print(seconds, file=process.stdin, flush=True)
+        return float(process.stdout.readline())
+
+    run(0.01)  # so that it has compiled before the next one starts
+    return run
 
 
 def flybots(task) -> Contestant:
@@ -60,43 +52,42 @@ def car_racing_undrawn() -> Contestant:
     return single(env)
 
 
-def envpool_car_racing(size) -> Contestant:
-    import envpool
-
-    envs = envpool.make_gymnasium("CarRacing-v3", num_envs=size, num_threads=1)
-    pool = actions(envs.action_space, size)
-    envs.reset()
-    return lambda: envs.step(next(pool)), size
-
-
-def race(contestants: dict[str, Contestant], clock=time.perf_counter) -> dict[str, float]:
-    """Environment steps a second."""
-    rates = {name: [] for name in contestants}
-    for _ in range(ROUNDS + 1):
-        for name, (step, size) in contestants.items():
-            start, deadline, steps = clock(), time.perf_counter() + SECONDS, 0
-            while time.perf_counter() < deadline:
-                for _ in range(calls := 1 if size > 20_000 else 10):
-                    step()
-                steps += calls * size
-            rates[name].append(steps / (clock() - start))
-    return {name: statistics.median(each[1:]) for name, each in rates.items()}  # the first round warms up
-
-
 def report(rates: dict[str, float], against: dict[str, str]) -> None:
     for name, rate in rates.items():
         ratio = f"{rate / rates[against[name]]:12,.4g} x {against[name]}" if name in against else ""
         print(f"{name:44}{rate:14,.0f} steps/s{ratio}", flush=True)
 
 
-def first_step(task: str) -> None:
-    code = "import gymnasium, skidpad\n"
-    code += f"e = gymnasium.make_vec('skidpad/{task}-v0', 4096); e.reset(); e.step(e.action_space.sample())"
-    with tempfile.TemporaryDirectory() as cache:
-        for state in ("cold", "warm"):
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
-            print(f"{f'{task}, first step, cache {state}':44}{time.perf_counter() - start:14.1f} s", flush=True)
+def every_task() -> None:
+    print("| Task | `make` | " + " | ".join(f"{size:,}" for size in SIZES) + " | kB an env |\n|---" + "|---" * 6 + "|")
+    for task, entry in TASKS.items():
+        env = gymnasium.make(f"skidpad/{task}-v0")
+        each = held_bytes(gymnasium.make_vec(f"skidpad/{task}-v0", 256).batch) / 256
+        most = MOST_WITH_LEGS if entry.robots[0] in LEGGED else MOST_BYTES / each
+        contestants = {
+            (n, threads): batched(task, n, threads) for n in SIZES if n <= most for threads in (1, 2)[: 1 + (n > 1)]
+        }
+        rates = race({"make": single(env)} | contestants, rounds=3, seconds=0.12)
+        cells = [" / ".join(thousands(rates[n, t]) for t in (1, 2) if (n, t) in rates) for n in SIZES]
+        print(f"| `{task}` | {thousands(rates['make'])} | {' | '.join(cells)} | {each / 1e3:.1f} |", flush=True)
+
+
+def thousands(rate) -> str:
+    return f"{float(f'{rate / 1e3:.3g}'):,g}"
+
+
+def quadrotors() -> None:
+    for size, threads in ((64, 1), (4096, 1), (4096, 2), (65_536, 1), (65_536, 2)) if options.peers else ():
+        ours = f"hover, {size:,} envs, {threads} threads"
+        peers = {name: elsewhere(name, size, threads) for name in ("crazyflow_physics", "crazyflow_env")}
+        rates = race({ours: batched("hover", size, threads)} | peers)
+        report(rates, {ours: max(peers, key=rates.get)})
+        processes.close()
+
+
+def hover_and_pitwall() -> None:
+    beside("hover", "flybots hover", flybots("hover"))
+    beside("pitwall", "CarRacing-v3, drawing off", car_racing_undrawn())
 
 
 def beside(task: str, peer_name: str, peer: Contestant) -> None:
@@ -127,8 +118,8 @@ def space() -> None:
     contestants = {"hover, 4,096 envs": batched("hover", 4096, 1)}
     for task, entry in TASKS.items():
         if entry.place.startswith(("ground.", "orbital.")) and entry.robots[0] not in LEGGED:
-            step, size = batched(task, 4096, 1)
-            contestants[task] = step, size * (3 if task.startswith("formation") else 1)
+            run, team = batched(task, 4096, 1), 3 if task.startswith("formation") else 1
+            contestants[task] = lambda seconds, run=run, team=team: team * run(seconds)
     contestants["waypoint_navigation, six wheels"] = batched("waypoint_navigation", 4096, 1, robot="perseverance")
     report(race(contestants), dict.fromkeys(contestants, "hover, 4,096 envs"))
 
@@ -146,7 +137,7 @@ def dozing(task, **config) -> Contestant:
         for each in recorded:
             envs.step(each)
 
-    return episode, 256 * len(recorded)
+    return timed(episode, 256 * len(recorded))
 
 
 def soil() -> None:
@@ -155,7 +146,7 @@ def soil() -> None:
     contestants["the crater, randomized"] = dozing(
         "terrain_landscaping_crater", external_heightmap={"profile": "randomized"}
     )
-    report(race(contestants), dict.fromkeys(contestants, "hover, 4,096 envs"))
+    report(race(contestants, rounds=3), dict.fromkeys(contestants, "hover, 4,096 envs"))
 
 
 def legs() -> None:
@@ -180,14 +171,13 @@ def legs() -> None:
             bare.step(nstep=8)
 
         ours, theirs = f"locomotion, 256 envs, {threads} threads", f"mujoco.batch, {threads} threads"
-        contestants |= {theirs: (alone, 256), ours: (whole, 256)}
+        contestants |= {theirs: timed(alone, 256), ours: timed(whole, 256)}
         against[ours] = theirs
     report(race(contestants), against)
 
 
 def camera() -> None:
-    if not find_spec("envpool"):
-        print("envpool is not installed, so the camera has no peer: pip install envpool")
+    if not options.peers:
         return
     peer = "envpool CarRacing-v3, 16 envs"
     ours = {
@@ -195,17 +185,17 @@ def camera() -> None:
         "carracing, 256 envs": batched("carracing", 256, 1),
         "pitwall, 4 stacked frames, 64 envs": batched("pitwall", 64, 1, observation="pixels", frame_stack=4),
     }
-    print("Frames a CPU-second:")
-    report(race({peer: envpool_car_racing(16)} | ours, time.process_time), dict.fromkeys(ours, peer))
+    report(race({peer: elsewhere("envpool_car_racing", 16)} | ours), dict.fromkeys(ours, peer))
 
 
 if __name__ == "__main__":
-    beside("hover", "flybots hover", flybots("hover"))
-    beside("pitwall", "CarRacing-v3, drawing off", car_racing_undrawn())
-    aircraft()
-    space()
-    soil()
-    legs()
-    camera()
-    for task in ("hover", "pitwall"):
-        first_step(task)
+    parts = {
+        each.__name__: each for each in (every_task, quadrotors, hover_and_pitwall, aircraft, space, soil, legs, camera)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", metavar="PYTHON")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    options = parser.parse_args()
+    with ExitStack() as processes:
+        for name in options.parts or parts:
+            parts[name]()

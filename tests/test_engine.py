@@ -15,6 +15,7 @@ from skidpad.engine import geometry, maths, random
 from skidpad.engine.geometry import Quat, Vec
 from skidpad.engine.integrators import rk4
 from skidpad.engine.kernel import f32
+from skidpad.engine.recycling import Recycler
 
 angles = st.floats(-3, 3, width=32)
 vectors = st.builds(Vec, *[st.floats(-100, 100, width=32).map(f32)] * 3)
@@ -177,3 +178,21 @@ with open_workers(2, threads=available_cores()) as workers:
     assert run_python(code) == "True True"
     monkeypatch.setenv("SKIDPAD_THREADS", "1")
     assert run_python(code) == "True True"
+
+
+@given(st.lists(st.sampled_from(["drop", "whole", "slice", "tensor"]), max_size=12))
+def test_e6_recycled_memory_is_never_one_that_a_caller_still_holds(uses):
+    import torch
+
+    recycler, held, addresses = Recycler(lambda: [np.empty(4), np.empty((2, 2))]), {}, set()
+    for i, use in enumerate(uses):
+        first, second = recycler.take()
+        first[:], second[:] = i, i
+        addresses.add(first.ctypes.data)
+        held |= (
+            {}
+            if use == "drop"
+            else {i: {"whole": first, "slice": second[1:].T, "tensor": torch.from_numpy(first)}[use]}
+        )
+        del first, second
+    assert all((each == i).all() for i, each in held.items()) and len(addresses) <= len(held) + 1

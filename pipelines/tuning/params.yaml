@@ -58,3 +58,36 @@ experiments:
         algo.gae_lambda: interval(0.9, 0.975)
         algo.clip_range: tag(log, interval(0.1, 0.5))
         algo.log_std_init: interval(-1.9, -0.9)
+  orbital_waypoint_navigation:
+    task: orbital_waypoint_navigation
+    overrides:
+      steps: 2500000
+      algo: {learning_rate: 0.001, n_envs: 512, n_steps: 32, batch_size: 1024, gamma: 0.96, gae_lambda: 0.95, clip_range: 0.2, log_std_init: -1.5}
+    sweep:
+      trials: 20
+      confirmations: 2
+      overrides: {evaluations: 3, selection_episodes: 64}
+      space:
+        algo.learning_rate: tag(log, interval(0.0005, 0.0025))
+        algo.n_envs: [128, 256, 512]
+        algo.n_steps: [8, 16, 32]
+        algo.batch_size: [512, 1024, 2048]
+        algo.gamma: interval(0.92, 0.98)
+        algo.gae_lambda: interval(0.9, 0.975)
+        algo.clip_range: tag(log, interval(0.1, 0.5))
+        algo.log_std_init: interval(-2.2, -1.2)
+  landing:
+    task: landing
+    overrides:
+      steps: 1200000
+      algo: {learning_rate: 0.002, n_steps: 32, batch_size: 512, handover: 0.1, noise: 0.01}
+    sweep:
+      trials: 20
+      confirmations: 2
+      overrides: {evaluations: 3, selection_episodes: 64}
+      space:
+        algo.learning_rate: tag(log, interval(0.001, 0.005))
+        algo.n_steps: [8, 16, 32]
+        algo.batch_size: [256, 512, 1024]
+        algo.handover: tag(log, interval(0.05, 0.25))
+        algo.noise: tag(log, interval(0.005, 0.025))

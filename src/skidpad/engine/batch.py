@@ -1,7 +1,7 @@
 """A batch of environments of one task, stepped on the CPU."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from skidpad.engine.diagnosis import explain
 from skidpad.engine.disturbance import Disturbance, Disturber
 from skidpad.engine.lanes import LANES, Rows
 from skidpad.engine.random import Purpose, streams
+from skidpad.engine.recycling import Recycler
 from skidpad.engine.rules import Readings, Rules
 from skidpad.engine.step import Job, Layout, Outputs, block_reference, block_step, reason_names
 from skidpad.engine.threads import usable_threads
@@ -70,6 +71,8 @@ class Batch:
             disturbance, rules, self.layout, self.job, self.threads, self.device
         )
         self.host = host and host(self)
+        make = partial(_output_arrays, self.device, self.size, self.layout, self.job.reasons.shape[1])
+        self._take_arrays = make if self.device.tensors else Recycler(make).take  # torch recycles by itself
         self._no_actions = self.device.fresh((0, self.action_shape[1]), np.float32)
 
     def seed(self, seed: int, purpose: Purpose = Purpose.TRAINING, first_slot: int = 0) -> None:
@@ -82,18 +85,8 @@ class Batch:
         self.job = self.job._replace(max_steps=float(min(steps, self.job.max_steps)))
 
     def outputs(self) -> Outputs:
-        """New arrays for `step` and `restart` to fill."""
-        size, layout, fresh = self.size, self.layout, self.device.fresh
-        return Outputs(
-            fresh((size, len(layout.observation_names)), np.float32),
-            fresh(size, np.float32),
-            fresh(size, bool),
-            fresh(size, bool),
-            fresh(size, bool),
-            fresh(size, bool),
-            fresh(size * self.job.reasons.shape[1], np.int32),
-            fresh((len(layout.summary), size), np.float32),
-        )
+        """Arrays that nobody else holds, for `step` and `restart` to fill."""
+        return Outputs(*self._take_arrays())
 
     def step(self, actions: Any, out: Outputs) -> int:
         """Advance every slot, and return how many episodes ended."""
@@ -192,6 +185,16 @@ class Batch:
             return self.device.runner(Entry(function, assemble, self.rules), work, len(self.job.blocks), threads)
         except Exception as failure:
             raise explain(self.rules, self.job.params, failure) or failure from None
+
+
+def _output_arrays(device: Cpu, size: int, layout: Layout, characters: int) -> list[Any]:
+    return [
+        device.fresh((size, len(layout.observation_names)), np.float32),
+        device.fresh(size, np.float32),
+        *(device.fresh(size, bool) for _ in range(4)),
+        device.fresh(size * characters, np.int32),
+        device.fresh((len(layout.summary), size), np.float32),
+    ]
 
 
 def _step(work: tuple[Job, np.ndarray, Outputs], first: int, last: int) -> int:

@@ -16,6 +16,7 @@ from numba.extending import overload
 from skidpad.engine.devices import Cpu, Entry
 from skidpad.engine.kernel import kernel
 from skidpad.engine.lanes import LANES, lanes
+from skidpad.engine.prefetch import prefetch
 from skidpad.engine.trees import map_leaves
 
 T = TypeVar("T")
@@ -24,6 +25,9 @@ T = TypeVar("T")
 @overload(lanes, target="cuda", jit_options={"forceinline": True})
 def _own_lane(live: Any = LANES) -> Any:
     return lambda live=LANES: range(np.uint64(cuda.threadIdx.x), np.uint64(min(cuda.threadIdx.x + 1, live)))
+
+
+overload(prefetch, target="cuda")(lambda array, row: lambda array, row: None)
 
 
 class Cuda(Cpu):

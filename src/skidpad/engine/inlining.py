@@ -1,7 +1,7 @@
 """A numba pipeline for functions that are only ever inlined.
 
-numba optimises every function that it meets and makes machine code of it, together with all that it calls. For
-kernels that work is thrown away, and it is half of the time that compiling a task takes.
+numba makes machine code of every function that it meets, together with all that it calls. For kernels that work
+is thrown away. Their optimisation has to stay: left to the entry point alone, rovers step a third slower.
 """
 
 from typing import Any
@@ -18,9 +18,6 @@ class InlinedOnly(Compiler):
 
 class _Unbuilt(JITCodeLibrary):
     """Holds LLVM's code for callers to link in, and cannot be run."""
-
-    def _optimize_final_module(self) -> None:
-        """The entry point's own optimisation covers it."""
 
     def _finalize_final_module(self) -> None:
         self._finalized = True

@@ -11,11 +11,13 @@ import numpy as np
 from skidpad.engine.geometry import Vec2, dot, norm, turn, unturn
 from skidpad.engine.kernel import f32, kernel
 from skidpad.engine.maths import flag, index, nearest_whole
+from skidpad.engine.prefetch import prefetch
 from skidpad.engine.trees import Tree
 
 COLUMNS = X, Y, TANGENT_X, TANGENT_Y, LEFT, RIGHT = range(6)  # the last two are distances to the road's edges
 SPACING = f32(3.5)
 _WINDOW = 8  # tiles that a car can gain or lose at once, which bounds a cut corner
+_FETCHED = 20  # pairs of points, each of which lies within a line of the cache or two
 _REACH = f32(12)  # from further than this beyond the edge, a car makes no progress
 _LONGEST_TILE = f32(11)  # the seam of a random circuit
 
@@ -94,6 +96,15 @@ def locate(road: Road, tile: float, position: Vec2) -> Place:
         i = i + 1 if i + 1 < len(road.points) else 0
     nearest = _place(road, tile + f32(best_step), position)
     return nearest if beyond_edge(nearest) <= _REACH else _place(road, tile, position)
+
+
+@kernel
+def fetch_ahead(road: Road, tile: float) -> None:
+    """The points that `locate` and a driver are about to read."""
+    i = _wrap(road, tile - f32(_WINDOW))
+    for _ in range(_FETCHED):
+        prefetch(road.points, i)
+        i = i + 2 if i + 2 < len(road.points) else 0
 
 
 @kernel

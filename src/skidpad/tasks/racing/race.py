@@ -14,7 +14,7 @@ from skidpad.tires.features import MAX_LOAD, MAX_WEAR
 from skidpad.tires.forest import Forest, predict_lanes
 from skidpad.vehicles import car
 from skidpad.vehicles.car import DT, GRASS_GRIP, ROAD_GRIP, WHEEL_HALF_WIDTH, Car, Controls
-from skidpad.worlds.circuit import SPACING, Circuit, Place, beyond_edge, locate, road_of
+from skidpad.worlds.circuit import SPACING, Circuit, Place, beyond_edge, fetch_ahead, locate, road_of
 from skidpad.worlds.conditions import Conditions, draw_conditions
 
 TYPICAL_LAP = f32(1030)  # wear is scaled from this length, so a set lasts as many laps on any circuit
@@ -140,6 +140,12 @@ def _drive(p: Params, s: State, a: Controls) -> Car:
 
 
 @kernel
+def _fetch(p: Params, s: State, a: Controls) -> float:
+    fetch_ahead(road_of(p.venue.circuits, s.circuit), s.place.tile)
+    return s.slot
+
+
+@kernel
 def _locate(p: Params, s: State, a: Controls) -> Place:
     return locate(road_of(p.venue.circuits, s.circuit), s.place.tile, s.car.position)
 
@@ -201,6 +207,7 @@ def _wear_or_stop(p: Params, s: State, a: Controls) -> Stint:
 
 
 PASSES = (
+    Update("slot", _fetch),
     Update("car", _drive),
     Update("place", _locate),
     Update("sample", _sample),
