@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup repro test lint lock
+.PHONY: setup repro test lint lock isaaclab
 
 setup: .venv/ready
 
@@ -25,6 +25,13 @@ lint: setup
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+# Isaac Lab needs Python 3.12, and its own torch and MuJoCo.
+PYTHON_3_12 ?= python3.12
+isaaclab:
+	$(PYTHON_3_12) -m venv .venv-isaaclab
+	.venv-isaaclab/bin/python -m pip install --quiet isaaclab==3.0.0 -e .
+	.venv-isaaclab/bin/python -m skidpad.envs.isaac_assets
 
 # Needs uv.
 lock:
