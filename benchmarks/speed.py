@@ -9,6 +9,7 @@ import argparse
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import gettempdir
 
 import gymnasium
 import mujoco.batch
@@ -27,9 +28,9 @@ def batched(task, size, threads, **config) -> Contestant:
 
 
 def elsewhere(peer, size, cores=1) -> Contestant:
-    command = [options.peers, Path(__file__).with_name("peers.py"), peer, str(size), str(cores)]
+    command = [options.peers, Path(__file__).resolve().with_name("peers.py"), peer, str(size), str(cores)]
     process = processes.enter_context(
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=gettempdir())
     )
 
     def run(seconds):
@@ -193,7 +194,7 @@ if __name__ == "__main__":
         each.__name__: each for each in (every_task, quadrotors, hover_and_pitwall, aircraft, space, soil, legs, camera)
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", metavar="PYTHON")
+    parser.add_argument("--peers", type=lambda path: Path(path).absolute(), metavar="PYTHON")
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     options = parser.parse_args()
     with ExitStack() as processes:

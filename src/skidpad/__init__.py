@@ -11,7 +11,7 @@ from skidpad.tasks.registry import task_ids
 __all__ = ["InputError", "load_policy", "predict_wear_rate"]
 
 # Before any of these libraries is imported, here or in a child process.
-os.environ.update(DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="1")
+os.environ.update(DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true", ORT_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # its greeting would spoil `--json`
 
 _HOMES = {

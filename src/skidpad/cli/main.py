@@ -1,13 +1,12 @@
 """The `skidpad` command. Each command imports what it needs when it runs, so that the rest start quickly."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 from typer import Argument, Option
 
-from skidpad.cli import learning, output, seeing, stage
+from skidpad.cli import deploying, learning, output, seeing, stage, studies
 from skidpad.cli.options import Episodes, Json, Out, Overrides, PolicySource, Seed, TaskId, env_overrides
 from skidpad.common import own_tasks
 from skidpad.common.errors import InputError, unknown
@@ -25,6 +24,8 @@ app = typer.Typer(
 )
 app.add_typer(learning.app)
 app.add_typer(seeing.app)
+app.add_typer(studies.app)
+app.add_typer(deploying.app)
 app.add_typer(stage.app, name="stage")
 
 
@@ -147,54 +148,6 @@ def bench(
     from skidpad.tasks.registry import make_task
 
     output.show(bench(make_task(task, env_overrides(overrides)), envs, threads, seconds), json, output.speed)
-
-
-@app.command()
-def verify(
-    folder: Annotated[Path, Argument(metavar="[DIR]", help="Evidence, or a study.")] = Path(), json: Json = False
-) -> None:
-    """Check evidence against its manifest, and name each changed, missing or added file."""
-    from skidpad.study.evidence import evidence_folders, faults
-
-    found = {str(each): faults(each) for each in evidence_folders(folder)}
-    output.show(found, json, output.verification)
-    raise typer.Exit(1 if any(found.values()) else 0)
-
-
-@app.command()
-def figures(
-    folder: Annotated[Path, Argument(metavar="DIR", help="One evidence folder, or a study for its latest.")],
-    out: Annotated[Path, Option(help="Where to write.")],
-) -> None:
-    """Redraw the figures and tables from evidence alone."""
-    from skidpad.study.evidence import sound_evidence
-
-    evidence = sound_evidence(folder)
-    if out.resolve().is_relative_to(evidence.resolve()):
-        raise InputError("evidence is never changed; choose an --out outside it")
-    from skidpad.study.figures import draw_all
-
-    draw_all(evidence, out, with_pdf=True)
-    print(f"Wrote {out / 'README.md'}, with its figures and tables.")
-
-
-@app.command()
-def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Make a study folder of your own."""
-    from skidpad.study.template import init_study
-
-    init_study(folder)
-    print(f"Made a study in {folder}. Edit its params.yaml, then run `dvc repro` there.")
-
-
-@app.command()
-def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
-    """Serve MLflow on this study's store, on loopback, after catching it up with the run folders."""
-    from skidpad.study.runs import mirror_all
-    from skidpad.study.tracking import serve
-
-    mirror_all()
-    serve(port)
 
 
 def _describe(name: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from skidpad.common.text import percent, short
+from skidpad.common.text import percent, short, verdict
 
 
 def show(result: Any, as_json: bool, describe: Callable[[Any], str]) -> None:
@@ -31,8 +31,7 @@ def figures(listed: list[dict[str, Any]]) -> str:
 
 def gate(result: dict[str, Any]) -> str:
     scores = _scores({name: result[name] for name in ("reference", "idle", "random")})
-    verdict = "passed." if result["passed"] else "failed: " + "; ".join(result["failures"]) + "."
-    return f"{scores}\n\nThe gate {verdict}"
+    return f"{scores}\n\nThe gate {verdict(result)}."
 
 
 def training(result: dict[str, Any]) -> str:
@@ -44,10 +43,10 @@ def training(result: dict[str, Any]) -> str:
 
 
 def canary(result: dict[str, Any]) -> str:
-    from skidpad.study.canary import verdict
+    from skidpad.study.canary import outcome
 
     scores = _scores({name: result[name] for name in ("policy", "idle")})
-    return f"{scores}\n\nThe learnability gate {'passed' if result['passed'] else 'failed'}: {verdict(result)}."
+    return f"{scores}\n\nThe learnability gate {outcome(result)}."
 
 
 def sweep(result: dict[str, Any]) -> str:
@@ -58,8 +57,8 @@ def sweep(result: dict[str, Any]) -> str:
     lines.append("  " + " ".join(f"{key}={short(value)}" for key, value in best["point"].items()))
     if fresh := result["confirmation"]:
         winner, untuned = (", ".join(map(short, fresh[side])) for side in ("winner", "untuned"))
-        verdict = "confirmed" if fresh["confirmed"] else "not confirmed"
-        lines.append(f"On fresh seeds it scores {winner}, and the untuned settings {untuned}: {verdict}.")
+        held = "confirmed" if fresh["confirmed"] else "not confirmed"
+        lines.append(f"On fresh seeds it scores {winner}, and the untuned settings {untuned}: {held}.")
     return "\n".join([*lines, f"Overrides, trials and plots: {result['run']}"])
 
 
@@ -126,6 +125,14 @@ def speed(result: dict[str, Any]) -> str:
         ),
     ]
     return _columns(rows)
+
+
+def export(result: dict[str, Any]) -> str:
+    check = f"over {result['observations']:,} observations, onnxruntime is within {result['error']:.1g} of the policy"
+    if not result["passed"]:
+        return f"Nothing was written: {check}, and no nearer."
+    ports = [(side[:-1], name, str(shape)) for side in ("inputs", "outputs") for name, shape in result[side].items()]
+    return f"{_columns(ports)}\n\nWrote {result['path']}: {check}."
 
 
 def verification(found: dict[str, list[str]]) -> str:

@@ -16,7 +16,7 @@ from skidpad.engine.recycling import Recycler
 from skidpad.engine.rules import Readings, Rules
 from skidpad.engine.step import Job, Layout, Outputs, block_reference, block_step, reason_names
 from skidpad.engine.threads import usable_threads
-from skidpad.engine.trees import leaves, unflatten
+from skidpad.engine.trees import leaves, part_kind, unflatten
 
 MAX_SLOTS = 2**20
 MAX_STEPS = 2**24  # float32 counts exactly up to here
@@ -148,11 +148,12 @@ class Batch:
         sums = self.layout.sums
         return dict(zip(sums.names, self._cells(sums, slot).tolist(), strict=True))
 
-    def state(self, slot: int = 0) -> Any:
-        return unflatten(self.rules.state, iter(self._cells(self.layout.state, slot)))
+    def state(self, slot: int = 0, part: str = "") -> Any:
+        """A slot's state, or a dotted part of it."""
+        return unflatten(part_kind(self.rules.state, part), iter(self._cells(self.layout.state.of(part), slot)))
 
-    def set_state(self, state: Any, slot: int = 0) -> None:
-        self._cells(self.layout.state, slot)[:] = leaves(state)
+    def set_state(self, state: Any, slot: int = 0, part: str = "") -> None:
+        self._cells(self.layout.state.of(part), slot)[:] = leaves(state)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The live arrays that hold the whole of this batch's past. Writing saved ones back resumes it."""
@@ -161,7 +162,7 @@ class Batch:
         arrays |= {f"params.{i}": array for i, array in enumerate(owned)}
         return arrays | (self._disturber.memory._asdict() if self._disturber else {})
 
-    def _cells(self, rows: Rows, slot: int) -> np.ndarray:
+    def _cells(self, rows: Rows | range, slot: int) -> np.ndarray:
         return self.job.blocks[slot // LANES, rows.start : rows.stop, slot % LANES]
 
     @cached_property

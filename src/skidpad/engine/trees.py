@@ -82,8 +82,9 @@ def leaf_names(kind: Any, prefix: str = "") -> list[str]:
 
 
 def part_kind(kind: Any, part: str) -> Any:
-    """The class of a dotted part of a tree class."""
-    return reduce(lambda whole, name: _parts(whole)[int(name) if name.isdigit() else name], part.split("."), kind)
+    """The class of a dotted part of a tree class, or with no part, that class."""
+    names = filter(None, part.split("."))
+    return reduce(lambda whole, name: _parts(whole)[int(name) if name.isdigit() else name], names, kind)
 
 
 def new_kind(name: str, fields: dict[str, Any]) -> Any:

@@ -30,9 +30,8 @@ class TaskEnv(gymnasium.Env[Any, np.ndarray]):
             self.batch.seed(first, first_slot=(options or {}).get("slot", 0))
         self._seeded = self._running = self.batch.job.due[0] = True
         self.batch.restart(self._out)
-        return interface.of_slot(self.batch.observation(self.batch.on_host(self._out)), 0), interface.step_info(
-            self.batch, 0
-        )
+        observations = self.batch.observation(self.batch.on_host(self._out))
+        return interface.of_slot(observations, 0), interface.step_info(self.batch, 0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._running:

@@ -79,6 +79,5 @@ def _shrink(images: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
                 sums[line + i] = sums[i] + sums[j] + sums[i + 2] + sums[j + 2] + f32(2) * (sums[i + 1] + sums[j + 1])
             for column in range(_COLUMNS // 2):
                 for frame in range(_FRAMES):
-                    target[column * _FRAMES + frame] = sums[line + 2 * column * pixel + 3 * frame] * f32(
-                        1 / 1024
-                    ) - f32(2)
+                    total = sums[line + 2 * column * pixel + 3 * frame]
+                    target[column * _FRAMES + frame] = total * f32(1 / 1024) - f32(2)

@@ -14,6 +14,7 @@ from skidpad.common.errors import InputError
 from skidpad.engine.geometry import Vec2, direction, turn, unturn
 from skidpad.engine.kernel import compile_entry, f32, kernel
 from skidpad.engine.maths import clip, index
+from skidpad.policy.networks import joined
 
 LOCAL_ROWS, LOCAL_COLUMNS = 24, 16
 GLOBAL, LOCAL = 16 * 16, LOCAL_ROWS * LOCAL_COLUMNS
@@ -29,11 +30,9 @@ LEAVES = {
 SIZE = sum(LEAVES.values())
 POSE, AGE = SIZE - 7, SIZE - 1
 
-MEMORY = (
-    6  # the shovel's height, the share of the episode gone, the last action, and the speed that it has been asking for
-)
+MEMORY = 6  # the shovel's height, the share of the episode gone, the last action, and a mean of the speeds asked for
 _FEATURES = 48 + 24 + 12 + 2 * 35 + 121 + 11 + MEMORY
-_BED, _PER_METRE = f32(0.16), f32(25)
+BED, PER_METRE = f32(0.16), f32(25)
 
 
 class Surveyor(NamedTuple):
@@ -48,16 +47,11 @@ class Surveyor(NamedTuple):
         """The shovel starts raised."""
         return np.tile(np.eye(MEMORY, dtype=np.float32)[0], (*shape, 1))
 
-    def forget(self, memory: np.ndarray, starts: Any) -> np.ndarray:
-        return np.where(np.reshape(starts, (-1, 1) if np.ndim(memory) > 1 else 1), self.first_memory(), memory)
-
     def remember(self, memory: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        actions, after = np.clip(actions, -1, 1), np.empty_like(memory)
-        after[..., 0] = np.clip(memory[..., 0] + self.shovel_rate * actions[..., 2], 0, 1)
-        after[..., 1] = np.minimum(memory[..., 1] + self.clock_rate, 1)
-        after[..., 2:5] = actions
-        after[..., 5] = 0.8 * memory[..., 5] + 0.2 * actions[..., 0]
-        return after
+        actions = np.clip(actions, -1, 1)
+        shovel = np.clip(memory[..., :1] + self.shovel_rate * actions[..., 2:], 0, 1)
+        clock = np.minimum(memory[..., 1:2] + self.clock_rate, 1)
+        return joined(shovel, clock, actions, 0.8 * memory[..., 5:] + 0.2 * actions[..., :1]).astype(np.float32)
 
     def encode(self, observation: Any, memory: np.ndarray) -> np.ndarray:
         frames = np.ascontiguousarray(observation, np.float32)
@@ -90,11 +84,11 @@ def _survey(frame: np.ndarray, out: np.ndarray) -> None:
     for i in range(24):
         out[48 + i] = _patch(current, 6 + i // 4 * 3, 3, i % 4 * 4, 4) - _patch(target, 6 + i // 4 * 3, 3, i % 4 * 4, 4)
     for i in range(12):
-        out[72 + i] = _patch(target, i // 2 * 4, 4, i % 2 * 8, 8) - _BED * _PER_METRE
+        out[72 + i] = _patch(target, i // 2 * 4, 4, i % 2 * 8, 8) - BED * PER_METRE
     at, facing = Vec2(frame[POSE], frame[POSE + 1]), direction(frame[POSE + 2])
     for i in range(35):  # under and round the rover, which the local maps miss
         bed, wanted = _from_above(frame, at + turn(facing, Vec2(f32(i // 5) - 3.0, f32(i % 5) - 2.0) * 0.2))
-        out[84 + i], out[119 + i] = bed - wanted, bed - _BED * _PER_METRE
+        out[84 + i], out[119 + i] = bed - wanted, bed - BED * PER_METRE
     for i in range(121):
         bed, wanted = _from_above(frame, at + turn(facing, Vec2(f32(i // 11) - 5.0, f32(i % 11) - 5.0) * 0.45))
         out[154 + i] = bed - wanted
@@ -111,7 +105,7 @@ def _patch(local: np.ndarray, row: int, rows: int, column: int, columns: int) ->
     for i in range(row, row + rows):
         for j in range(column, column + columns):
             total += local[np.uint64(i * LOCAL_COLUMNS + j)]
-    return total * _PER_METRE / f32(rows * columns)
+    return total * PER_METRE / f32(rows * columns)
 
 
 @kernel
@@ -119,12 +113,11 @@ def _from_above(frame: np.ndarray, at: Vec2) -> tuple[float, float]:
     """The two global maps at a place."""
     x, y = clip(4.0 * at.x + 7.5, 0.0, 15.0), clip(4.0 * at.y + 7.5, 0.0, 15.0)
     i, j = index(x, 15), index(y, 15)
-    return _between(frame[16 * i + j :], x - f32(i), y - f32(j)), _between(
-        frame[GLOBAL + 16 * i + j :], x - f32(i), y - f32(j)
-    )
+    u, v = x - f32(i), y - f32(j)
+    return _between(frame[16 * i + j :], u, v), _between(frame[GLOBAL + 16 * i + j :], u, v)
 
 
 @kernel
 def _between(cells: np.ndarray, u: float, v: float) -> float:
     near, far = cells[0] + (cells[1] - cells[0]) * v, cells[16] + (cells[17] - cells[16]) * v
-    return (near + (far - near) * u) * _PER_METRE
+    return (near + (far - near) * u) * PER_METRE

@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from skidpad.common.files import write_json
 from skidpad.common.sources import code_hash
+from skidpad.common.text import with_interval
 from skidpad.engine.random import Purpose
 from skidpad.policy.policy import load_policy
 from skidpad.study.config import RunConfig
@@ -32,6 +33,7 @@ def run_canary(config: RunConfig, episodes: int, seed: int) -> dict[str, Any]:
     return result
 
 
-def verdict(result: Mapping[str, Any]) -> str:
-    gain = "{:+.4g} [{:+.4g}, {:+.4g}]".format(result["gain"]["mean"], *result["gain"]["interval"])
-    return f"after {result['steps']:,} steps of {result['learner']}, the canary's return less idle's is {gain}"
+def outcome(result: Mapping[str, Any]) -> str:
+    gain = with_interval(result["gain"]["mean"], result["gain"]["interval"], "+.4g")
+    after = f"after {result['steps']:,} steps of {result['learner']}"
+    return f"{'passed' if result['passed'] else 'failed'}: {after}, the canary's return less idle's is {gain}"

@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 from skidpad.common.errors import InputError
 from skidpad.common.files import data_hash, read_json, write, write_json
 from skidpad.common.nested import flatten
+from skidpad.common.text import with_interval
 from skidpad.study.controllers import environment_and_controller
 from skidpad.study.curves import seconds_by_step, selection_curve
 from skidpad.study.evaluation import evaluate
-from skidpad.study.evidence import DATA, INDEX, MANIFEST, read_episodes, sound_evidence
+from skidpad.study.evidence import AS_TRAINED, DATA, INDEX, MANIFEST, by_seed_and_episode, read_episodes, sound_evidence
 from skidpad.study.folder import RECORD, read_record
 from skidpad.study.markup import markdown, plus_minus, slug
 from skidpad.study.plotting import house_style, panels, save
@@ -58,9 +59,8 @@ def _of_runs(folders: list[Path], episodes: int, seed: int) -> Iterator[Entry]:
     for folder in folders:
         if "best" not in (record := read_record(folder)):
             raise InputError(f"{folder} is not the folder of a finished training run")
-        config = {key: value for key, value in flatten(record["config"]) if key != "seed"} | {
-            "code": record["code"][:8]
-        }
+        config = {key: value for key, value in flatten(record["config"]) if key != "seed"}
+        config["code"] = record["code"][:8]
         configs[key := data_hash(config)], groups[key][record["config"]["seed"]] = config, folder
     for key, members in groups.items():
         played, curves, config = [], [], configs[key]
@@ -82,10 +82,9 @@ def _label(config: dict[str, Any], everyone: Any) -> str:
 def _of_evidence(evidence: Path, prefix: str) -> Iterator[Entry]:
     runs = read_json(evidence / MANIFEST)["runs"]
     for name, experiment in read_json(evidence / DATA / INDEX).items():
-        played, last = read_episodes(evidence / DATA / name), experiment["phases"][-1]
+        as_trained, last = read_episodes(evidence / DATA / name, AS_TRAINED), experiment["phases"][-1]
         curves = read_table(evidence / DATA / name / "curves.csv")
         timed = [_timed(curve, runs[name][str(seed)]) for seed, curve in curves.groupby("seed")]
-        as_trained = played[played.condition == played.condition.iloc[0]]
         yield Entry(prefix + experiment["label"], last["task"], last["env"], as_trained, pd.concat(timed or [curves]))
 
 
@@ -94,7 +93,7 @@ def _timed(curve: pd.DataFrame, records: list[dict[str, Any]]) -> pd.DataFrame:
 
 
 def _returns(entry: Entry) -> np.ndarray:
-    return entry.episodes.pivot(index="seed", columns="episode", values="episode_return").to_numpy()
+    return by_seed_and_episode(entry.episodes, "episode_return")
 
 
 def _summary(entry: Entry) -> dict[str, Any]:
@@ -128,14 +127,14 @@ def rows_of(result: dict[str, Any]) -> dict[str, list[list[str]]]:
             f"{len(each['seeds'])} x {each['episodes']}",
             plus_minus(each["success"], ".1f", 100),
             plus_minus(each["return"], ".1f"),
-            "{:.1f} [{:.1f}, {:.1f}]".format(each["return"]["iqm"], *each["return"]["iqm_interval"]),
+            with_interval(each["return"]["iqm"], each["return"]["iqm_interval"], ".1f"),
             plus_minus({"mean": each["steps"]["mean"], "std": None}, ",.0f"),
             plus_minus(each["seconds"], ".0f"),
         ]
         for each in result["entries"]
     ]
     chances = [
-        [each["of"], each["over"], "{:.2f} [{:.2f}, {:.2f}]".format(each["probability"], *each["interval"])]
+        [each["of"], each["over"], with_interval(each["probability"], each["interval"], ".2f")]
         for each in result["improvements"]
         if (each["probability"], each["of"]) > (0.5, each["over"]) or each["probability"] > 0.5
     ]

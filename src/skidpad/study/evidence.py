@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 MANIFEST = "manifest.json"
 DATA = "data"  # results, configs and policies; the folder's name is their hash, and all else is drawn from them
 INDEX, COMPARISONS, TIRES = "experiments.json", "comparisons.json", "tire-model"
-POLICIES = "policies.json"  # in compact evidence, the hash of each policy in its place
+POLICIES = "policies.json"  # in compact evidence, the hash of each policy
+AS_TRAINED = "as_trained"  # the condition that every experiment is evaluated in
 
 
 def seal(draft: Path, runs: dict[str, Any]) -> Path:
@@ -56,13 +57,19 @@ def sound_evidence(path: Path) -> Path:
     return folder
 
 
-def read_episodes(experiment: Path) -> "pd.DataFrame":
-    """Compact evidence has them as Parquet."""
+def read_episodes(experiment: Path, condition: str | None = None) -> "pd.DataFrame":
+    """Of one condition, or of all. Compact evidence has them as Parquet."""
     import pandas as pd
 
     if (experiment / "episodes.parquet").is_file():
-        return pd.read_parquet(experiment / "episodes.parquet")
-    return pd.read_csv(experiment / "episodes.csv", keep_default_na=False, na_values={"is_success": ""})
+        episodes = pd.read_parquet(experiment / "episodes.parquet")
+    else:
+        episodes = pd.read_csv(experiment / "episodes.csv", keep_default_na=False, na_values={"is_success": ""})
+    return episodes[episodes.condition == condition] if condition else episodes
+
+
+def by_seed_and_episode(episodes: "pd.DataFrame", column: str) -> Any:
+    return episodes.pivot(index="seed", columns="episode", values=column).to_numpy(float)
 
 
 def faults(folder: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""The figures and the report of a piece of evidence, from its data alone."""
+"""The figures and the report of a piece of evidence, from its files alone."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,25 +9,29 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from skidpad.common.files import read_json, write
-from skidpad.study.evidence import DATA, INDEX, TIRES, read_episodes
+from skidpad.study.evidence import AS_TRAINED, DATA, INDEX, TIRES, read_episodes
 from skidpad.study.markup import latex, markdown, slug
 from skidpad.study.plotting import COMPOUND_COLOURS, bed_figure, draw_from_above, house_style, panels, save
 from skidpad.study.runs import read_table
 from skidpad.study.tables import tables
 
+_LONG = 12  # rows; a longer table is folded
 _FEATURE_LABELS = {"current_wear": "wear, %", "speed": "speed", "lap": "lap"}
 
 
-def draw_all(evidence: Path, out: Path, with_pdf: bool = False) -> None:
+def draw_all(evidence: Path, runs: dict[str, Any], out: Path, with_pdf: bool = False) -> None:
     """Write `README.md`, `tables/` and `figures/` into `out`. Evidence keeps no PDFs, which would double its size."""
     report = [
         "# Evidence\n",
-        "± is the standard deviation over seeds. `skidpad verify` checks this folder against its manifest.\n",
+        "The frozen results of a Skidpad study. `skidpad verify` checks this folder against its manifest, "
+        "`--replay` scores its policies again, and `skidpad figures` redraws this page.\n",
     ]
-    for title, table in tables(evidence).items():
+    for title, table in tables(evidence, runs).items():
         write(out / "tables" / f"{slug(title)}.md", text := markdown(table.header, table.rows))
         write(out / "tables" / f"{slug(title)}.tex", latex(table.header, table.rows))
-        report.append(f"## {title}\n\n{text}")
+        if title != "Summary" and len(table.rows) > _LONG:
+            text = f"<details><summary>{len(table.rows)} rows</summary>\n\n{text}\n</details>\n"
+        report.append("\n\n".join(filter(None, (f"## {title}", table.note, text))))
     with house_style():
         for title, figure in _figures(evidence / DATA):
             for suffix in (".png", ".pdf") if with_pdf else (".png",):
@@ -74,7 +78,7 @@ def _learning_curves(curves: dict[str, pd.DataFrame], metric: str) -> Figure:
 def _scores(episodes: dict[str, pd.DataFrame]) -> Figure:
     figure, each = panels(len(episodes))
     for axes, (label, table) in zip(each, episodes.items(), strict=True):
-        as_trained = table[table.condition == table.condition.iloc[0]].astype({"seed": str})
+        as_trained = table[table.condition == AS_TRAINED].astype({"seed": str})
         sns.ecdfplot(as_trained, x="episode_return", hue="seed", complementary=True, ax=axes)
         axes.set(title=label, xlabel="return", ylabel="share of unseen episodes above it")
     return figure

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "±": r"$\pm$", "²": "$^2$"}
 _LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 
 
-class Table:
-    def __init__(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        self.header, self.rows = header, list(rows)
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    note: str = ""  # how to read it
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

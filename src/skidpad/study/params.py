@@ -13,6 +13,7 @@ from skidpad.common.nested import flatten, merge, unflatten
 from skidpad.common.settings import Seed, Settings
 from skidpad.envs.catalogue import Environment, is_outside, make_environment
 from skidpad.study.config import Episodes, RunConfig, canary_config, nest_overrides, run_config
+from skidpad.study.evidence import AS_TRAINED
 from skidpad.study.folder import PARAMS, SWEEPS, TIRE_MODEL, WINNERS
 from skidpad.study.rollouts import SCRIPTED
 from skidpad.tasks.registry import task_class
@@ -23,7 +24,6 @@ from skidpad.tires.regressors import Regressor
 # Names go into commands and paths.
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
 MAX_VARIANTS = 1000
-AS_TRAINED = "as_trained"
 
 
 class Search(Settings):
@@ -70,6 +70,7 @@ class Experiment(Settings):
     policy: str | None = None  # a finished policy, to evaluate in place of training
     python: Path | None = None  # the interpreter that has this experiment's environment
     also_evaluate: dict[Name, Condition] = Field(default={})
+    reported: Annotated[str, StringConstraints(max_length=500)] = ""  # what others report, to stand beside the scores
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
@@ -97,6 +98,7 @@ class Variant(NamedTuple):
     conditions: dict[str, tuple[Environment, int]]  # the task and the number of episodes
     overrides: dict[str, Any]  # of its first phase
     canary: RunConfig | None
+    reported: str
 
     @property
     def task(self) -> Environment:
@@ -108,7 +110,7 @@ class Study(Settings):
     tires: Tires = Field(default_factory=Tires)
     gate: Sample = Field(default_factory=Sample)
     evaluation: Evaluation = Field(default_factory=Evaluation)
-    compact: bool = False  # evidence with episodes as Parquet, and the hashes of policies in their place
+    compact: bool = False  # evidence with episodes as Parquet, and only each experiment's first policy
     experiments: Annotated[dict[Name, Experiment], Field(min_length=1)]
     comparisons: dict[Name, Comparison] = Field(default={})
 
@@ -161,9 +163,8 @@ class Study(Settings):
             runs = [_chain(experiment.task, phases, seed) for seed in self.seeds]
             label = " ".join([name, *(f"{key}={value}" for key, value in chosen.items())])
             conditions = self._conditions(experiment, runs[0][-1].env, phases[-1].get("env", {}))
-            variants.append(
-                Variant(own, label, runs, conditions, phases[0], _canary(experiment, phases[0], runs[0][0]))
-            )
+            canary = _canary(experiment, phases[0], runs[0][0])
+            variants.append(Variant(own, label, runs, conditions, phases[0], canary, experiment.reported))
         if not variants:
             raise InputError("one of its overrides is an empty list")
         return variants

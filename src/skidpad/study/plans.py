@@ -32,7 +32,8 @@ def plan_tires(study: Study) -> Planned:
 
 def plan_experiments(study: Study) -> Planned:
     grids, inputs = study.grids(), list(PUBLISHED.glob("*"))
-    plans = {"freeze": _plan([list(grids), study.model_dump()["comparisons"], study.compact], "freeze")}
+    reported = [[name, each.reported] for name, each in study.experiments.items()]
+    plans = {"freeze": _plan([reported, study.model_dump()["comparisons"], study.compact], "freeze")}
     for name, variants in grids.items():
         _check(name, experiment := study.experiments[name], variants)
         plans |= {f"{name}/{stage}": plan for stage, plan in _plans(study, experiment, variants).items()}

@@ -26,7 +26,7 @@ class Run:
         self.seconds: Counter[str] = Counter(record["seconds"])
         self.metrics = read_metrics(folder)
         self.paused = False  # whether the work that ends without an error is still to be carried on
-        self._mirror = Mirror(folder)
+        self._mirror, self._cpu_before = Mirror(folder), record.get("cpu_seconds", 0.0) - time.process_time()
 
     @contextmanager
     def timing(self, activity: str) -> Iterator[None]:
@@ -42,6 +42,7 @@ class Run:
     def save(self, **changes: Any) -> None:
         """Update the record, and bring MLflow up to date."""
         self.record |= changes | {"seconds": {name: round(value, 3) for name, value in self.seconds.items()}}
+        self.record["cpu_seconds"] = round(self._cpu_before + time.process_time(), 3)
         write_json(self.folder / RECORD, self.record)
         with self.timing("logging"):
             self._mirror.sync(self.record, self.metrics)

@@ -14,12 +14,8 @@ class Session:
     """Its episodes are those of `skidpad eval` with the same seed."""
 
     def __init__(self, task: Task, controller: Controller, seed: int) -> None:
-        self.task, self.controller, self.seed, self.batch = (
-            task,
-            controller,
-            seed,
-            task.model_copy(update={"device": "cpu"}).batch(1),
-        )
+        self.task, self.controller, self.seed = task, controller, seed
+        self.batch = task.model_copy(update={"device": "cpu"}).batch(1)
         self.out = self.batch.outputs()
         self.begin(0)
 
@@ -32,7 +28,8 @@ class Session:
     def advance(self, action: np.ndarray | None = None) -> None:
         """Step with `action`, or with the controller's."""
         self.steps += 1
-        if self.batch.step(self._act(self.batch.observation(self.out)) if action is None else [action], self.out):
+        self.action = self._act(self.batch.observation(self.out))[0] if action is None else action
+        if self.batch.step([self.action], self.out):
             self.ending = f"{self.batch.reasons(self.out)[0]}: {'success' if self.out.succeeded[0] else 'failure'}"
 
     def scene(self) -> Scene:

@@ -41,6 +41,14 @@ def share_interval(successes: int, trials: int) -> list[float]:
     return [float(bound) for bound in binomtest(successes, trials).proportion_ci(method="wilson")]
 
 
+def share_over_seeds(successes: np.ndarray) -> list[float]:
+    """For shape (seeds, episodes): the bootstrap's interval, widened to Wilson's for one seed's episodes."""
+    episodes = successes.shape[1]
+    drawn = _interval([successes[picks].mean() for picks in _resamples(*successes.shape)])
+    low, high = share_interval(round(successes.mean() * episodes), episodes)
+    return [min(low, drawn[0]), max(high, drawn[1])]
+
+
 def paired_difference(ours: ArrayLike, theirs: ArrayLike) -> dict[str, Any] | None:
     gaps, random = np.asarray(ours, float) - np.asarray(theirs, float), np.random.default_rng(0)
     if not len(gaps):

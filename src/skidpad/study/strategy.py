@@ -27,10 +27,8 @@ def rank_plans(
         raise InputError(f"that is over {MAX_RACES:,} races; ask for fewer stops or episodes")
     ranked, at_once = [], max(1, _SLOTS // episodes)
     for compound, first in product(compounds, range(0, len(plans), at_once)):
-        planned, some = (
-            task.model_copy(update={"compound": compound, "stop_plan": "none"}),
-            plans[first : first + at_once],
-        )
+        planned = task.model_copy(update={"compound": compound, "stop_plan": "none"})
+        some = plans[first : first + at_once]
         batch = planned.batch(len(some) * episodes, threads=1)
         batch.job.streams[:] = streams(seed, Purpose.SELECTION, np.tile(np.arange(episodes), len(some)))
         for i, plan in enumerate(some):

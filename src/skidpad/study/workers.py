@@ -50,10 +50,8 @@ def run_jobs(workers: Workers, jobs: Iterable[Job[R]], in_turn: bool = False) ->
                 break
             try:
                 failure = done and done.exception()
-                running[workers.submit(job.throw(failure) if failure else job.send(done and done.result()))] = (
-                    index,
-                    job,
-                )
+                work = job.throw(failure) if failure else job.send(done and done.result())
+                running[workers.submit(work)] = index, job
             except StopIteration as stop:
                 results[index] = stop.value
         if not running:

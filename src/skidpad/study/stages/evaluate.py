@@ -34,6 +34,8 @@ def run(
             }
             tables += [each.episodes.assign(condition=condition, seed=seed) for seed, each in results.items()]
             summaries[condition] = {"env": task.identity(), "seeds": {seed: r.summary for seed, r in results.items()}}
+            if files_read := {key: path.as_posix() for key, path in task.files().items()}:  # for a replay
+                summaries[condition]["files"] = files_read
             if isinstance(task, Task):
                 drawing = first_episode(task, policies[min(policies)], episode_seed).drawing
                 write_json(target / f"path-{condition}.json", drawing, indent=None)

@@ -1,5 +1,6 @@
 """Freezes the study's results as evidence, and writes what `dvc metrics` and `dvc plots` show."""
 
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,13 @@ from skidpad.study.tables import results
 def run(experiments: dict[str, list[Variant]], comparisons: dict[str, Any], compact: bool) -> Path:
     """Returns the evidence's folder."""
     EVIDENCE.mkdir(exist_ok=True)
+    for left_by_a_kill in EVIDENCE.glob(".partial-*"):
+        shutil.rmtree(left_by_a_kill)
     with tempfile.TemporaryDirectory(dir=EVIDENCE, prefix=".partial-") as scratch:
         draft = Path(scratch, "draft")
         runs = _gather(experiments, draft / evidence.DATA, compact)
         write_json(draft / evidence.DATA / evidence.COMPARISONS, comparisons)
-        draw_all(draft, draft)
+        draw_all(draft, runs, draft)
         folder = evidence.seal(draft, runs)
 
     rows = results(folder)
@@ -54,6 +57,7 @@ def _gather(experiments: dict[str, list[Variant]], data: Path, compact: bool) ->
             (target / "runs.json").unlink()
             write_json(target / "gate.json", gates[name])
             index[name] = {"label": variant.label} | _provenance(variant, target, adopted=not runs[name])
+            index[name] |= {"reported": variant.reported} if variant.reported else {}
             if compact:
                 _compact(target)
     write_json(data / evidence.INDEX, index)
@@ -74,5 +78,5 @@ def _compact(folder: Path) -> None:
     write_json(folder / evidence.POLICIES, {path.name: file_hash(path) for path in policies})
     episodes = episodes.astype(dict.fromkeys(episodes.select_dtypes(float), "float32"))  # as the simulator gave them
     write(folder / "episodes.parquet", episodes.to_parquet(compression="zstd"))
-    for path in (*policies, folder / "episodes.csv"):
+    for path in (*policies[1:], folder / "episodes.csv"):
         path.unlink()

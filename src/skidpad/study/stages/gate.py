@@ -3,6 +3,7 @@
 from typing import Any
 
 from skidpad.common.files import write_json
+from skidpad.common.text import verdict
 from skidpad.envs.catalogue import Environment
 from skidpad.study.folder import GATES
 from skidpad.study.gate import run_gate
@@ -16,9 +17,6 @@ def run(experiment: str, tasks: dict[str, Environment], episodes: int, seed: int
         for name, task in tasks.items()
     }
     for name, result in results.items():
-        verdict = {True: "passed", None: "is absent"}.get(result["passed"]) or "failed: " + "; ".join(
-            result["failures"]
-        )
-        print(f"{name}: the gate {verdict}")
+        print(f"{name}: the gate {'is ' * (result['passed'] is None)}{verdict(result)}")
     write_json(GATES / f"{experiment}.json", results)
     return all(result["passed"] is not False for result in results.values())

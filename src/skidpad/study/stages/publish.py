@@ -7,8 +7,9 @@ from typing import cast
 from skidpad.common.files import copy, read_json
 from skidpad.policy.policy import load_policy
 from skidpad.study.controllers import published_name
+from skidpad.study.evidence import AS_TRAINED
 from skidpad.study.folder import EVALUATIONS, TIRE_MODEL, TRAINED
-from skidpad.study.params import AS_TRAINED, Variant
+from skidpad.study.params import Variant
 from skidpad.tasks.task import Task
 
 

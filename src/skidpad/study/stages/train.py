@@ -35,4 +35,4 @@ def run(experiment: str, variants: dict[str, list[list[RunConfig]]], scheduler: 
 
 
 def _summary(folder: Path) -> dict[str, object]:
-    return {key: read_record(folder)[key] for key in ("id", "parent", "code", "seconds", "elapsed")}
+    return {key: read_record(folder)[key] for key in ("id", "parent", "code", "seconds", "cpu_seconds", "elapsed")}

@@ -59,6 +59,7 @@ class GroundTask(Task):
         Control("d", "a", "-leftx", puck="-rz"),
     )
     varies = ("terrain", "friction", "mass")
+    leader: ClassVar[tuple[str, str] | None] = None  # the wandering part of the state, and its frame's name in ROS
     flat_radius: ClassVar[float] = 2.1  # of rough terrain
     pushed: ClassVar[tuple[str, str]] = (r"body\.velocity\.[xy]", r"body\.spin\.z")
 

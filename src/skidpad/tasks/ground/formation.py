@@ -215,6 +215,7 @@ _FULL = Action(Drive(1.0, 1.0), Drive(1.0, 1.0), Drive(1.0, 1.0))
 class Formation(GroundTask):
     id = "formation_following"
     position = "team.0.chassis.body.position"
+    leader = "centre", "formation_center"
     training: ClassVar[dict[str, Any]] = {
         "ppo": {
             "steps": 14_000_000,

@@ -133,6 +133,7 @@ def reference(p: Params, s: State) -> Drive:
 
 class WaypointNavigation(GroundTask):
     id = "waypoint_navigation"
+    leader = "target", "target"
     training: ClassVar[dict[str, Any]] = {
         "dagger": {"steps": 3_000_000, "evaluations": 6},
         "ppo": {"steps": 4_000_000, "algo": driving.LEARNER | {"reward_scale": 0.01}},

@@ -1,0 +1,1 @@
+"""Takes policies out of the lab: ONNX, robots' poses and commands, and ROS 2."""
