@@ -25,7 +25,7 @@ experiments:
   hover:
     task: hover
     overrides:
-      steps: 6000000
+      steps: 2500000
   pitwall:
     task: pitwall
     overrides:
@@ -40,3 +40,11 @@ experiments:
           track: circuits/example.csv
   formation_following:
     task: formation_following
+  crater:
+    task: terrain_landscaping_crater
+    policy: published  # gated and evaluated, and not trained
+    overrides:
+      env:  # or every episode would be the same one
+        start_jitter: 0.1
+        start_yaw_jitter: 0.1745
+        external_heightmap: {profile: randomized}

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from helpers import edit, mlflow_runs, own_store, posix_only, run, run_json, started, wait_for
 
-from skidpad.common.files import read_json
+from skidpad.common.files import read_json, write_json
+from skidpad.study.replay import replay_faults
 
 PARAMS = """
 seeds: [0]
@@ -230,7 +231,21 @@ def test_figures_are_redrawn_byte_for_byte_from_evidence_alone(finished):
     run("skidpad", "figures", "alone", "--out", "out")
     redrawn = {path.relative_to("out"): path.read_bytes() for path in Path("out").rglob("*.*")}
     kept = {name: content for name, content in redrawn.items() if name.suffix != ".pdf"}
-    assert Counter(name.suffix for name in redrawn) == {".md": 6, ".tex": 5, ".png": 4, ".pdf": 4}
+    assert Counter(name.suffix for name in redrawn) == {".md": 7, ".tex": 6, ".png": 4, ".pdf": 4}
     assert kept == {name: (frozen / name).read_bytes() for name in kept}
     run("skidpad", "figures", "alone", "--out", "again")
     assert redrawn == {name: Path("again", name).read_bytes() for name in redrawn}
+
+
+def test_a_replay_plays_every_condition_and_names_a_score_that_does_not_hold(study):
+    folder = only_evidence()
+    done = run("skidpad", "verify", "--replay")
+    assert done.stderr.count("the same scores\n") == 4
+
+    Path("circuits/example.csv").unlink()
+    summaries = read_json(path := folder / "data/hover/summaries.json")
+    summaries["as_trained"]["seeds"]["0"]["mean_return"] += 1
+    write_json(path, summaries)
+    differs, lacking = replay_faults(folder)
+    assert differs.startswith("differs: hover, as_trained, seed 0: its mean_return")
+    assert lacking.startswith("not replayed: pitwall, file, seed 0") and "circuits/example.csv" in lacking

@@ -160,20 +160,20 @@ def test_a_policy_drives_outside_robots_to_a_published_target_and_stops_them(net
         return np.allclose(target, (0.4, 0.2), atol=1e-3) and np.allclose(robot, target, atol=0.08)
 
     robots = started("skidpad", "ros", "waypoint_navigation", "env.max_episode_seconds=999", *network.options)
-    with started("skidpad", "drive", "waypoint_navigation", "--policy", "published", *network.options) as driver:
-        with robots as simulator:
-            wait_for(lambda: len(network.heard["/tf"]) > 10 and len(network.heard["/robot0/cmd_vel"]) > 10)
-            assert not moving()  # there is no target yet
-            wait_for(arrived)
-            network.place("map", "target", 5.0, 5.0)
-            wait_for(moving)
-            simulator.send_signal(signal.SIGSTOP)
-            wait_for(lambda: not moving())
-            simulator.send_signal(signal.SIGCONT)
-            wait_for(moving)
-            driver.terminate()
-            driver.wait()
-            wait_for(lambda: not moving())
+    policy = started("skidpad", "drive", "waypoint_navigation", "--policy", "published", *network.options)
+    with policy as driver, robots as simulator:
+        wait_for(lambda: len(network.heard["/tf"]) > 10 and len(network.heard["/robot0/cmd_vel"]) > 10)
+        assert not moving()  # there is no target yet
+        wait_for(arrived)
+        network.place("map", "target", 5.0, 5.0)
+        wait_for(moving)
+        simulator.send_signal(signal.SIGSTOP)
+        wait_for(lambda: not moving())
+        simulator.send_signal(signal.SIGCONT)
+        wait_for(moving)
+        driver.terminate()
+        driver.wait()
+        wait_for(lambda: not moving())
 
 
 def test_a_command_lasts_half_a_second(monkeypatch):

@@ -12,6 +12,7 @@ import pytest
 from helpers import run, run_json
 from matplotlib.image import imread
 
+from skidpad.cli.seeing import watch
 from skidpad.study import viewing
 from skidpad.study.session import Session
 from skidpad.tasks.registry import TASKS, make_task
@@ -26,7 +27,7 @@ def no_display(monkeypatch):
 
 @pytest.mark.parametrize(("task", "name"), [*((task, "a clip.mp4") for task in TASKS), ("pitwall", "clip.gif")])
 def test_r1_every_task_writes_a_playable_video_with_no_display(task, name):
-    run("skidpad", "watch", task, "--policy", "reference", "--video", name, "--seconds", 1)
+    watch(task, "reference", video=Path(name), seconds=1)
     rate = min(25, round(1 / make_task(task).period))
     header, *frames = imageio_ffmpeg.read_frames(name)
     assert header["size"] == (640, 480) and header["fps"] == pytest.approx(rate, abs=1) and len(frames) == rate + 1

@@ -102,7 +102,8 @@ def test_every_study_in_pipelines_is_valid_and_has_the_quick_studys_stages(monke
         monkeypatch.chdir(folder)
         assert read_study().grids()
         assert stages.items() <= YAML(typ="safe").load(Path("dvc.yaml"))["stages"].items()
-        assert all(faults(evidence) == [] for evidence in evidence_folders(folder))
+        if folder.name != "dreamer_protocols":  # which needs a GPU
+            assert all(faults(evidence) == [] for evidence in evidence_folders(folder))
     assert len(folders) >= 3
 
 

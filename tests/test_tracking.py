@@ -131,12 +131,20 @@ def test_the_tracking_uri_is_honoured(tmp_path, monkeypatch):
 
 
 def test_telemetry_is_off_whatever_the_environment(monkeypatch):
-    for name in ("DVC_NO_ANALYTICS", "MLFLOW_DISABLE_TELEMETRY", "DO_NOT_TRACK", "CI", "PYTEST_CURRENT_TEST"):
+    for name in (
+        "DVC_NO_ANALYTICS",
+        "MLFLOW_DISABLE_TELEMETRY",
+        "ORT_DISABLE_TELEMETRY",
+        "DO_NOT_TRACK",
+        "CI",
+        "PYTEST_CURRENT_TEST",
+    ):
         monkeypatch.delenv(name, raising=False)
     run("skidpad", "init", ".")
     assert run("dvc", "config", "core.analytics").stdout.strip() == "false"
     code = "import skidpad; from mlflow.telemetry.utils import is_telemetry_disabled as off; print(off())"
     assert run_python(code) == "True"
+    assert run_python("import os, skidpad; print(os.environ['ORT_DISABLE_TELEMETRY'])") == "1"
 
 
 @posix_only

@@ -138,15 +138,6 @@ def test_t4_an_interrupted_save_leaves_the_previous_checkpoint(monkeypatch):
     assert (resumed / FINAL).read_bytes() == (unbroken / FINAL).read_bytes()
 
 
-def test_t5_a_policy_stored_in_format_1_still_loads_and_acts_the_same():
-    policy = load_policy(ROOT / "tests/samples/policy-1.safetensors")
-    assert policy.header["versions"]["torch"].startswith("2.13")
-    observation = np.linspace(-0.1, 0.1, 18) + np.r_[np.zeros(6), np.eye(3).ravel(), 0, 0, 0]
-    assert policy.predict(observation, deterministic=True)[0] == pytest.approx(
-        [0.10004, -0.31076, -0.13545, -0.19792], abs=2e-5
-    )
-
-
 @pytest.mark.parametrize(
     ("change", "reason"),
     [

@@ -11,10 +11,15 @@ experiments:
   formation_following: {task: formation_following}
   formation_following_decentralized: {task: formation_following_decentralized}
   ground: {task: _ground}
-  orbital_waypoint_navigation: {task: orbital_waypoint_navigation}
+  orbital_waypoint_navigation:
+    task: orbital_waypoint_navigation
+    overrides:
+      steps: 8000000
+      evaluations: 20
+      algo: {learning_rate: 0.001, n_steps: 32, gamma: 0.96, gae_lambda: 0.95, clip_range: 0.2, log_std_init: -1.5}
   orbital_evasion: {task: orbital_evasion}
   rendezvous: {task: rendezvous}
   formation_following_orbital: {task: formation_following_orbital}
-  landing: {task: landing}
+  landing: {task: landing, overrides: {steps: 6000000, evaluations: 20}}
   moonfall: {task: moonfall}
   orbital: {task: _orbital}

@@ -1,5 +1,5 @@
-# The sweeps that gave three tasks their defaults. Each starts from the settings in its `overrides`, which took
-# 10 to 12 million steps, and searches round them for what learns most in a quarter of that.
+# The sweeps behind several tasks' defaults. Each starts from the settings in its `overrides`, which took four or five
+# times these steps, and searches round them for what learns most in the shorter run.
 seeds: [0]
 evaluation: {seed: 2027}
 
@@ -91,3 +91,21 @@ experiments:
         algo.batch_size: [256, 512, 1024]
         algo.handover: tag(log, interval(0.05, 0.25))
         algo.noise: tag(log, interval(0.005, 0.025))
+  hover:
+    task: hover
+    overrides:
+      steps: 1500000
+      algo: {learning_rate: 0.005, n_envs: 256, n_steps: 150, batch_size: 1280, gamma: 0.985, gae_lambda: 0.97, clip_range: 0.2, log_std_init: -0.7}
+    sweep:
+      trials: 24
+      confirmations: 2
+      overrides: {evaluations: 3, selection_episodes: 64}
+      space:
+        algo.learning_rate: tag(log, interval(0.0025, 0.0125))
+        algo.n_envs: [128, 256]
+        algo.n_steps: [37, 75, 150]
+        algo.batch_size: [640, 1280]
+        algo.gamma: interval(0.97, 0.9925)
+        algo.gae_lambda: interval(0.94, 0.985)
+        algo.clip_range: tag(log, interval(0.1, 0.3))
+        algo.log_std_init: interval(-1.4, -0.4)

@@ -81,7 +81,7 @@ def _summary(data: Path, index: Row, gates: Row, runs: Row) -> Table:
     header = ["Experiment", "Idle", "Reference", "Learned", "Learner", "Seeds", "Steps", "CPU minutes"]
     note = (
         "Success in %, with its 95% interval. Idle and the scripted reference play the gate's episodes. Learned "
-        "policies play others, which neither training nor checkpoint selection drew. Steps and minutes are for one seed."
+        "policies play others, which neither training nor checkpoint selection drew. Steps and minutes are per seed."
     )
     elsewhere = " What is reported elsewhere comes from other simulators, so it does not rank against these scores."
     return Table(header + ["Reported elsewhere"] * any_reported, rows, note + elsewhere * any_reported)

@@ -134,7 +134,7 @@ def reference(p: Params, s: State) -> Action:
 class PlanetaryFlight(MissionTask):
     id = "flight"
     needs_success = ("flight_time",)
-    training: ClassVar[dict[str, Any]] = {"ppo": {"steps": 12_000_000, "algo": mission.LEARNER}}
+    training: ClassVar[dict[str, Any]] = {"ppo": {"steps": 4_000_000, "evaluations": 10, "algo": mission.LEARNER}}
     rules = mission.rules(
         state=State,
         observation=Observation,

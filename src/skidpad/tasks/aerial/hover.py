@@ -98,7 +98,12 @@ def reference(p: Params, s: State) -> Action:
 class Hover(QuadrotorTask):
     id = "hover"
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 6_000_000, "algo": quadrotor.LEARNER | {"episode_steps": 150}}
+        "ppo": {
+            "steps": 2_500_000,
+            "evaluations": 10,
+            "algo": quadrotor.SWEPT
+            | {"learning_rate": 0.0026, "clip_range": 0.17, "log_std_init": -0.8, "episode_steps": 150},
+        }
     }
     rules = quadrotor.rules(
         state=State,

@@ -41,6 +41,8 @@ LEARNER = {
     "gae_lambda": 0.97,
     "ent_coef": 0.003,
 }
+# What the sweeps of `hover` and `trajectory`, in pipelines/tuning, agree on.
+SWEPT = LEARNER | {"n_envs": 128, "n_steps": 75, "batch_size": 640, "gamma": 0.975, "gae_lambda": 0.963}
 
 
 class Action(Tree):

@@ -132,7 +132,12 @@ def reference(p: Params, s: State) -> Action:
 class Trajectory(QuadrotorTask):
     id = "trajectory"
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 10_000_000, "algo": quadrotor.LEARNER | {"episode_steps": 300}}
+        "ppo": {
+            "steps": 3_000_000,
+            "evaluations": 10,
+            "algo": quadrotor.SWEPT
+            | {"learning_rate": 0.0043, "clip_range": 0.13, "log_std_init": -0.4, "episode_steps": 300},
+        }
     }
     rules = quadrotor.rules(
         state=State,

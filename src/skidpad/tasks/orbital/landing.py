@@ -92,7 +92,7 @@ def reference(p: Params, s: State) -> Demand:
 class Landing(DescentTask):
     id = "landing"
     training: ClassVar[dict[str, Any]] = {
-        "dagger": {"steps": 6_000_000, "algo": flying.IMITATOR},
+        "dagger": {"steps": 1_500_000, "evaluations": 6, "algo": flying.IMITATOR},
         "ppo": {"steps": 20_000_000, "algo": flying.LEARNER | {"gamma": 0.995, "reward_scale": 0.005}},
     }
     rules = flying.rules(

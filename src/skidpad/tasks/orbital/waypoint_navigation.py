@@ -131,7 +131,13 @@ class OrbitalWaypointNavigation(OrbitalTask):
     robots = TASKS[id].robots
     needs = Needs(0.01, 0.005)
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 8_000_000, "algo": flying.LEARNER | {"gamma": 0.96, "reward_scale": 0.02}},
+        "ppo": {  # from its sweep in pipelines/tuning
+            "steps": 2_500_000,
+            "evaluations": 10,
+            "algo": flying.LEARNER
+            | {"learning_rate": 0.0022, "n_steps": 16, "gamma": 0.954, "gae_lambda": 0.924, "clip_range": 0.14}
+            | {"log_std_init": -1.7, "reward_scale": 0.02},
+        },
         "dagger": {"steps": 2_000_000, "algo": flying.IMITATOR},
     }
     rules = flying.rules(
