@@ -63,7 +63,6 @@ def robots_page():
         [
             name,
             robot.family,
-            f"{robot.figures['mass']['value']:,.4g}" if "mass" in robot.figures else "",
             sum(name in entry.robots for entry in TASKS.values()),
             "; ".join(dict.fromkeys(figure["source"] for figure in robot.figures.values())),
         ]
@@ -72,7 +71,7 @@ def robots_page():
     return (
         GENERATED + "# Robots\n\n`env.robot=NAME` picks one, and `skidpad robots NAME` lists its tasks and each of its "
         "figures, with that figure's source.\nYou can add [your own](own-tasks.md#a-robot-of-ones-own).\n\n"
-        + markdown(["Robot", "Family", "Mass, kg", "Tasks", "Sources of its figures"], rows)
+        + markdown(["Robot", "Family", "Tasks", "Sources of its figures"], rows)
     )
 
 

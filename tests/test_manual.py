@@ -26,7 +26,8 @@ def test_the_generated_pages_are_current():
 def test_every_link_leads_to_a_file_and_a_heading():
     for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
-            assert (target := page.parent / path if path else page).exists(), (page, path)
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
             headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE) if anchor else []
             assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
                 anchor
