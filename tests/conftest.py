@@ -5,9 +5,10 @@ import pytest
 from helpers import ROOT
 from hypothesis import settings
 
-import skidpad  # noqa: F401  (turns telemetry off, here and in every process that a test starts)
+from skidpad.common.garbage import collect_seldom  # importing Skidpad also turns telemetry off, here and in children
 
-for name in ("MLFLOW_TRACKING_URI", "SKIDPAD_SCHEDULER"):
+collect_seldom()
+for name in ("MLFLOW_TRACKING_URI", "SKIDPAD_SCHEDULER", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(name, None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -79,6 +79,7 @@ REFUSED = {
     "a negative width": (text(OVAL * (1, 1, -0.1, 1)), "negative"),
     "three unnamed columns": (text(OVAL[:, :3], ""), "3 values"),
     "shuffled": (text(np.random.default_rng(0).permutation(OVAL)), "in order"),
+    "too many points": ("".join(f"{i},{i % 2}\n" for i in range(200_001)), "the limit is 200,000"),
     "binary": (bytes(range(256)) * 9, "not numeric"),
     "utf-16": (CLEAN.encode("utf-16"), "UTF-8"),
 }

@@ -73,7 +73,7 @@ def test_each_family_feels_every_kind(task):
         """The states, less the factors themselves."""
         batch, out = begun(task, 4, randomise=randomise, **{"observation": "state"} if task == "carracing" else {})
         states = []
-        for _ in range(400):
+        for _ in range(1000 if task == "landing" else 400):
             batch.step(batch.reference_actions(), out)
             states.append(batch.states().copy())
         return np.array(states)[..., [not re.search(FACTORS, name) for name in batch.layout.state.names]]

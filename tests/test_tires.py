@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import skidpad
 from skidpad.common.files import load_arrays, read_json, save_arrays
+from skidpad.study.folder import TIRE_DATA
 from skidpad.study.stages import tire_data, tire_model
 from skidpad.tires.features import COMPOUNDS, FEATURES
 from skidpad.tires.forest import DEFAULT_MODEL, load_forest
@@ -34,7 +35,7 @@ def test_softer_compounds_always_wear_faster(speed, load, lap, wear):
 
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_the_default_fit_reaches_r2_of_098_for_each_compound(library, tmp_path):
-    tire_data.run(Sampling())
+    tire_data.write_samples(Sampling(), TIRE_DATA)
     tire_model.run(Regressor(regressor=library))
     scores = read_json(tmp_path / "results/tires/scores.json")
     assert list(scores) == ["overall", *COMPOUNDS]

@@ -10,6 +10,7 @@ from skidpad.cli import deploying, learning, output, seeing, stage, studies
 from skidpad.cli.options import Episodes, Json, Out, Overrides, PolicySource, Seed, TaskId, env_overrides
 from skidpad.common import own_tasks
 from skidpad.common.errors import InputError, unknown
+from skidpad.common.garbage import collect_seldom
 from skidpad.tasks.registry import TASKS, task_class, task_ids
 
 if TYPE_CHECKING:
@@ -162,6 +163,7 @@ def _describe(name: str) -> dict[str, Any]:
 
 
 def main() -> None:
+    collect_seldom()
     try:
         app()
     except Exception as error:

@@ -83,7 +83,8 @@ def launcher(entry: Entry) -> Callable[[Any, np.ndarray], None]:
     on_blocks = kernel(FunctionType(function.__code__, function.__globals__ | entry.names()))
 
     def launch(work: Any, total: np.ndarray) -> None:
-        if count := on_blocks(work, cuda.blockIdx.x, cuda.blockIdx.x + 1):
+        count = on_blocks(work, cuda.blockIdx.x, cuda.blockIdx.x + 1)
+        if count:  # numba-cuda cannot type an assignment in a condition
             cuda.atomic.add(total, 0, count)
 
     return launch

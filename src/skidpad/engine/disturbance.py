@@ -113,7 +113,7 @@ def _act(both: tuple[_Work, np.ndarray], first: int, last: int) -> int:
                 step, branch = int(work.blocks[index, work.steps_row, lane]), work.branches[slot]
                 fork(work.streams[slot], 2 * step + 1, branch)
                 _delay_and_drift(work, slot, step, actions[slot], branch)
-                if step >= work.memory.timers[slot, _NEXT_PUSH]:
+                if f32(step) >= work.memory.timers[slot, _NEXT_PUSH]:
                     _push(work, slot, step, work.blocks[index, :, lane], branch)
     return 0
 

@@ -19,6 +19,7 @@ from typing import Any, Protocol
 from skidpad.common import own_tasks
 from skidpad.common.errors import InputError, need
 from skidpad.common.files import write
+from skidpad.common.garbage import collect_seldom
 from skidpad.policy.policy import BEST
 from skidpad.study import tracking
 from skidpad.study.folder import CHECKPOINT, RECORD
@@ -112,6 +113,7 @@ def _in_process() -> None:
         os._exit(1)
 
     threading.Thread(target=follow_worker, daemon=True).start()
+    collect_seldom()
     tracking.Mirror.silent = True  # the client mirrors the folder once it is home
     (work, places), failure = pickle.loads(_WORK.read_bytes()), None
     try:

@@ -1,5 +1,6 @@
 """One training run: learns, scores itself on selection episodes as it goes, and resumes from its checkpoint."""
 
+import gc
 import math
 import sys
 from collections.abc import Mapping, Sequence
@@ -78,6 +79,7 @@ class Leg:
     def _learn(self, run: Run, inherited: "State | None") -> None:
         config = self.config
         with run.timing("start_up"):
+            gc.collect()  # an earlier run's learner is held in cycles, with all of its experience
             from torch.utils.tensorboard import SummaryWriter
 
             rollout = config.algo.rollout

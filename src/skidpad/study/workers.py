@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from skidpad.common.cores import available_cores
+from skidpad.common.garbage import collect_seldom
 
 SCHEDULER = "SKIDPAD_SCHEDULER"  # the variable that holds a Dask scheduler's address
 
@@ -79,7 +80,7 @@ def _local_workers(count: int) -> Iterator[Workers]:
         return
     others = set(multiprocessing.active_children())
     # Spawned, because a fork after numba's threads have started can abort or hang.
-    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent) as pool:
+    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _begin_worker) as pool:
         try:
             yield Workers(lambda work: pool.submit(_work, work), lambda: count, True)
         except BaseException:
@@ -104,9 +105,10 @@ def _work(work: Work) -> Any:
         os._exit(130)  # or the pool would hand this worker its next job
 
 
-def _follow_parent() -> None:
-    """End with the parent, however it ends. Ctrl-C comes through the parent too, so that it comes once."""
+def _begin_worker() -> None:
+    """It ends with the parent, however that ends. Ctrl-C comes through the parent too, so that it comes once."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_seldom()
 
     def watch() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
