@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -20,6 +21,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         task = item.callspec.params.get("task") if hasattr(item, "callspec") else None
         item.add_marker(pytest.mark.xdist_group(task if task and item.path.stem == "test_contract" else item.path.stem))
+
+
+@pytest.fixture(autouse=True)
+def with_a_small_heap():
+    """Each run starts by collecting garbage, which would look through all that earlier tests have compiled."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
