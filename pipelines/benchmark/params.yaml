@@ -20,7 +20,7 @@ experiments:
   pad_landing: {task: pad_landing, overrides: {steps: 3000000, evaluations: 10}}
   trajectory: {task: trajectory}
   fw_cruise: {task: fw_cruise, overrides: {steps: 4000000, evaluations: 10}}
-  fw_waypoint: {task: fw_waypoint, overrides: {steps: 8000000, evaluations: 10}}
+  fw_waypoint: {task: fw_waypoint}
   aerial_navigation: {task: aerial_navigation, overrides: {steps: 2500000, evaluations: 10}}
   flight: {task: flight}
   aerial: {task: _aerial, overrides: {steps: 1600000, evaluations: 10}}

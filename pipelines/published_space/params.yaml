@@ -8,7 +8,12 @@ experiments:
   velocity_tracking: {task: velocity_tracking}
   waypoint_navigation: {task: waypoint_navigation}
   traversal: {task: traversal}
-  formation_following: {task: formation_following}
+  formation_following:
+    task: formation_following
+    overrides:
+      steps: 14000000
+      evaluations: 20
+      algo: {n_envs: 512, n_steps: 32, gamma: 0.99, reward_scale: 0.01, episode_steps: 600}
   formation_following_decentralized: {task: formation_following_decentralized}
   ground: {task: _ground}
   orbital_waypoint_navigation:

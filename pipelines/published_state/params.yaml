@@ -17,7 +17,7 @@ experiments:
   pad_landing: {task: pad_landing}
   trajectory: {task: trajectory, overrides: {steps: 10000000, evaluations: 20, algo: *untuned}}
   fw_cruise: {task: fw_cruise}
-  fw_waypoint: {task: fw_waypoint}
+  fw_waypoint: {task: fw_waypoint, overrides: {steps: 12000000, evaluations: 20, algo.episode_steps: 1280}}
   aerial_navigation: {task: aerial_navigation}
   flight: {task: flight, overrides: {steps: 12000000, evaluations: 20}}
   aerial: {task: _aerial}

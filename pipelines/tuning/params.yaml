@@ -44,7 +44,7 @@ experiments:
     task: fw_waypoint
     overrides:
       steps: 3000000
-      algo: {learning_rate: 0.002, n_envs: 256, n_steps: 128, batch_size: 1024, gamma: 0.995, gae_lambda: 0.95, clip_range: 0.2, log_std_init: -1.2}
+      algo: {learning_rate: 0.002, n_envs: 256, n_steps: 128, batch_size: 1024, gamma: 0.995, gae_lambda: 0.95, clip_range: 0.2, log_std_init: -1.2, episode_steps: 1280}
     sweep:
       trials: 24
       confirmations: 2

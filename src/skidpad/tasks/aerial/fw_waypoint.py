@@ -121,8 +121,9 @@ def measure(p: Params, s: State) -> Metrics:
 class FixedWingWaypoint(FixedWingTask):
     id = "fw_waypoint"
     needs_success = ("route_time",)
+    # With longer training episodes, some seeds settle for flying on, and never learn to turn for a waypoint.
     training: ClassVar[dict[str, Any]] = {
-        "ppo": {"steps": 12_000_000, "algo": fixed_wing.LEARNER | {"episode_steps": 1280}}
+        "ppo": {"steps": 4_000_000, "evaluations": 10, "algo": fixed_wing.LEARNER | {"episode_steps": 500}}
     }
     rules = fixed_wing.rules(
         state=State,

@@ -218,15 +218,18 @@ class Formation(GroundTask):
     leader = "centre", "formation_center"
     training: ClassVar[dict[str, Any]] = {
         "ppo": {
-            "steps": 14_000_000,
+            "steps": 10_000_000,
+            "evaluations": 10,
             "algo": driving.LEARNER
             | {
-                "gamma": 0.99,
+                "n_envs": 256,
+                "n_steps": 64,
+                "gamma": 0.995,  # with a shorter horizon, some seeds take three times as long
                 "width": 128,
                 "learning_rate": 0.001,
-                "reward_scale": 0.01,
+                "reward_scale": 0.005,
                 "reward_clip": 60,
-                "episode_steps": 600,
+                "episode_steps": 1000,
             },
         }
     }
