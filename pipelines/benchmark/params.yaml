@@ -1,4 +1,4 @@
-# Every task, with its default robot and learner. `steps` is about twice what a pilot run's selection episodes needed;
+# Every task, with its default robot and learner. `steps` comes from a pilot run's selection episodes;
 # where it is not given, it is the task's default. A kill loses nothing: run `dvc repro` again.
 seeds: [0, 1, 2, 3, 4]
 evaluation: {seed: 2028}

@@ -1,5 +1,7 @@
 """The figures and the report of a piece of evidence, from its files alone."""
 
+import gzip
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -53,10 +55,12 @@ def _figures(data: Path) -> Iterator[tuple[str, Figure]]:
     yield "Score distributions", _scores(episodes)
     yield "Tire curves", _tire_curves(read_table(data / TIRES / "curves.csv"))
     paths = {
-        f"{label}, {condition}": read_json(data / name / f"path-{condition}.json")
+        f"{label}, {condition}": json.loads(gzip.decompress(path.read_bytes()))
+        if path.suffix == ".gz"
+        else read_json(path)
         for name, label in labels.items()
         for condition in episodes[label].condition.unique()
-        if (data / name / f"path-{condition}.json").is_file()  # an outside environment has none
+        for path in (data / name).glob(f"path-{condition}.json*")  # an outside environment has none
     }
     if paths:
         yield "Racing lines and paths", _paths(paths)

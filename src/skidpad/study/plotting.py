@@ -12,11 +12,13 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
+from PIL import Image
 
 from skidpad.common.errors import InputError
 from skidpad.common.files import write
 
 COMPOUND_COLOURS = {"soft": "#d62728", "medium": "#e0a100", "hard": "#6b7280"}
+_LARGE_PNG = 500_000  # bytes; past that it gets a palette of 256 colours, which leaves a third
 _UNDATED: dict[str, dict[str, Any]] = {".png": {}, ".pdf": {"CreationDate": None}}
 
 
@@ -43,6 +45,8 @@ def check_figure_path(path: Path) -> None:
 def save(figure: Figure, path: Path) -> None:
     image, suffix = BytesIO(), path.suffix.lower()
     figure.savefig(image, format=suffix[1:], dpi=150, metadata=_UNDATED[suffix])
+    if suffix == ".png" and image.tell() > _LARGE_PNG:
+        Image.open(image).convert("RGB").quantize().save(image := BytesIO(), "png", dpi=(150, 150))
     write(path, image.getvalue())
 
 

@@ -1,5 +1,6 @@
 """Freezes the study's results as evidence, and writes what `dvc metrics` and `dvc plots` show."""
 
+import gzip
 import shutil
 import tempfile
 from pathlib import Path
@@ -78,5 +79,7 @@ def _compact(folder: Path) -> None:
     write_json(folder / evidence.POLICIES, {path.name: file_hash(path) for path in policies})
     episodes = episodes.astype(dict.fromkeys(episodes.select_dtypes(float), "float32"))  # as the simulator gave them
     write(folder / "episodes.parquet", episodes.to_parquet(compression="zstd"))
-    for path in (*policies[1:], folder / "episodes.csv"):
+    for path in (drawings := list(folder.glob("path-*.json"))):
+        write(path.with_suffix(".json.gz"), gzip.compress(path.read_bytes(), mtime=0))
+    for path in (*policies[1:], *drawings, folder / "episodes.csv"):
         path.unlink()
