@@ -59,6 +59,7 @@ def solving():
 
 def updating():
     """PPO's samples a second, beside stock SB3's and beside the network's matrix products alone."""
+    import gymnasium
     import numpy as np
     import torch
     from flybots.gym import make
@@ -71,11 +72,20 @@ def updating():
     from skidpad.study.config import run_config
     from skidpad.study.training import make_learner
 
+    class Flybots(gymnasium.Env):
+        """Its own class follows Gymnasium's contract, but is not one that SB3 takes."""
+
+        def __init__(self):
+            env = make("hover")
+            self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, env.observation_space.shape, np.float64)
+            self.action_space = gymnasium.spaces.Box(-1, 1, env.action_space.shape)
+            self.reset, self.step = lambda seed=None: env.reset(seed=seed), env.step
+
     config = run_config("hover", {})
     algo, learner = config.algo, make_learner(config, 10**9)
     shared = algo.model_dump(include={"n_steps", "batch_size", "n_epochs"})
     stock = PPO("MlpPolicy", VecNormalize(sb3.make("hover", algo.n_envs, 1)), device="cpu", **shared)
-    on_flybots = PPO("MlpPolicy", make("hover"), device="cpu")
+    on_flybots = PPO("MlpPolicy", Flybots(), device="cpu")
     layers = [(18, 64), (64, 64), (64, 4), (18, 64), (64, 64), (64, 1)]
     matrices = [
         [torch.randn(*shape) for shape in ((algo.batch_size, i), (i, o), (algo.batch_size, o))] for i, o in layers
