@@ -70,9 +70,6 @@ class Traced(NDArrayOperatorsMixin):
     def reshape(self, *shape: Any) -> "Traced":
         return self._picked(self.picks.reshape(*shape))
 
-    def transpose(self, *axes: int) -> "Traced":
-        return self._picked(self.picks.transpose(*axes))
-
     def astype(self, kind: Any) -> "Traced":
         return self if self.dtype == kind else self._apply("Cast", self.picks.astype(kind), to=_tensor_type(kind))
 
